@@ -1,0 +1,145 @@
+"""Runs of rows, dense or sparse, and the fixed rule that cuts a data set into them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Dense: C-contiguous float32 or float64. Sparse: float64, with sorted and distinct int32 indices.
+Matrix: TypeAlias = "np.ndarray | csr_array"
+
+# Sums of squares of values beyond this would overflow float64.
+LARGEST_VALUE = 1e140
+
+_MOST_ROWS = 2**17
+_MOST_VALUES = 2**23
+_FEWEST_ROWS = 2**12
+_BLOCKS_WANTED = 12
+
+
+@dataclass(frozen=True)
+class Block:
+    """Consecutive rows, of which the first is row number `first` of its data set."""
+
+    values: Matrix
+    weights: np.ndarray | None = None  # (rows,) positive float64; None means 1 for every row
+    first: int = 0
+    # What a method keeps between passes. Entries have `nbytes`, and may be dropped at any time.
+    cache: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    def __len__(self) -> int:
+        return self.values.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def sparse(self) -> bool:
+        return not isinstance(self.values, np.ndarray)
+
+    @property
+    def row_weights(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def dense(self) -> np.ndarray:
+        """The rows as float64. For sparse data, call this on a few rows only."""
+        return dense(self.values)
+
+    def take(self, rows: np.ndarray | slice) -> Block:
+        """The given rows, counted from the start of this block."""
+        offset = (rows.start or 0) if isinstance(rows, slice) else 0
+        weights = None if self.weights is None else self.weights[rows]
+        return Block(self.values[rows], weights, self.first + offset)
+
+
+def dense(values: Matrix) -> np.ndarray:
+    array = values if isinstance(values, np.ndarray) else values.toarray()
+    return np.ascontiguousarray(array, dtype=np.float64)
+
+
+def sparse_matrix(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, width: int
+) -> csr_array:
+    from scipy.sparse import csr_array  # Imported late: dense jobs start faster without it.
+
+    parts = np.asarray(data, np.float64), np.asarray(indices, np.int32), indptr.astype(np.int32)
+    return csr_array(parts, shape=(len(indptr) - 1, width))
+
+
+def join(blocks: Sequence[Block]) -> Block:
+    """One block with the rows of all."""
+    head = blocks[0]
+    if len(blocks) == 1:
+        return head
+    weights = None if head.weights is None else np.concatenate([b.row_weights for b in blocks])
+    if head.sparse:
+        from scipy.sparse import vstack
+
+        return Block(vstack([b.values for b in blocks], format="csr"), weights, head.first)
+    return Block(np.concatenate([b.values for b in blocks]), weights, head.first)
+
+
+class Rows(Protocol):
+    """A data set whose rows can be read by number: an array, or vector files."""
+
+    @property
+    def count(self) -> int: ...
+    @property
+    def width(self) -> int: ...
+    @property
+    def sparse(self) -> bool: ...
+    @property
+    def stored_values(self) -> int: ...
+    def read(self, start: int, stop: int) -> Block: ...
+
+
+@dataclass(frozen=True)
+class MemoryRows:
+    """A data set that is one block in memory."""
+
+    block: Block
+
+    @property
+    def count(self) -> int:
+        return len(self.block)
+
+    @property
+    def width(self) -> int:
+        return self.block.width
+
+    @property
+    def sparse(self) -> bool:
+        return self.block.sparse
+
+    @property
+    def stored_values(self) -> int:
+        return self.block.values.size
+
+    def read(self, start: int, stop: int) -> Block:
+        rows = self.block.take(slice(start, stop))
+        return Block(rows.values, rows.weights, start)
+
+
+def most_rows(values_per_row: int) -> int:
+    """The length of the longest block, a power of two."""
+    fitting = max(1, _MOST_VALUES // max(1, values_per_row))
+    return min(_MOST_ROWS, 1 << (fitting.bit_length() - 1))
+
+
+def spans(rows: Rows) -> list[tuple[int, int]]:
+    """Where blocks start and stop.
+
+    This follows from the data's shape alone, never from threads, memory or files, so partial
+    sums always cover the same rows and results are the same to the last bit.
+    """
+    even_share = 1 << (rows.count // _BLOCKS_WANTED).bit_length()
+    longest = most_rows(rows.stored_values // max(1, rows.count))
+    length = min(longest, max(_FEWEST_ROWS, even_share))
+    return [(start, min(start + length, rows.count)) for start in range(0, rows.count, length)]

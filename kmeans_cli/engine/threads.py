@@ -1,0 +1,92 @@
+"""The engine of a single machine: a thread pool over kernels that release the GIL."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from kmeans_cli.blocks import Block, Rows, spans
+from kmeans_cli.engine.resources import Resources
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+
+class BlockKeeper:
+    """Keeps blocks, with what tasks cached on them, for as many as fit in a budget of bytes."""
+
+    def __init__(self, rows: Rows, budget: int) -> None:
+        self.rows = rows
+        self._free = budget
+        self._kept: dict[tuple[int, int], tuple[Block, int]] = {}
+        self._lock = threading.Lock()
+
+    def run(self, task: Callable[[Block], T], span: tuple[int, int]) -> T:
+        # The block is taken out while in use: a task that fails may leave its cache half updated.
+        block, held = self._kept.pop(span, (None, 0))
+        size = 0
+        try:
+            block = self.rows.read(*span) if block is None else block
+            result = task(block)
+            size = sum(entry.nbytes for entry in block.cache.values()) + _own_bytes(block)
+        finally:
+            with self._lock:
+                self._free += held
+                if block is not None and 0 < size <= self._free:
+                    self._free -= size
+                    self._kept[span] = block, size
+        return result
+
+
+def _own_bytes(block: Block) -> int:
+    """What the rows themselves take, unless they are a view of a file or of the caller's array."""
+    values = block.values.data if block.sparse else block.values
+    return 2 * values.nbytes if block.sparse or values.flags.owndata else 1  # type: ignore[union-attr]
+
+
+class ThreadEngine:
+    def __init__(self, resources: Resources | None = None) -> None:
+        self.resources = resources or Resources.choose()
+        self._keeper: BlockKeeper | None = None
+
+    def map(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
+        if self._keeper is None or self._keeper.rows is not rows:
+            self._keeper = BlockKeeper(rows, self.resources.memory // 2)
+        run, ranges = functools.partial(self._keeper.run, task), spans(rows)
+        return map(run, ranges) if len(ranges) == 1 else self.each(run, ranges)
+
+    def each(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+        threads = self.resources.threads
+        # A task that maps again stays on its thread: waiting for its own pool could deadlock.
+        if threads == 1 or threading.current_thread().name.startswith(_POOL_NAME):
+            yield from map(task, items)
+            return
+        pool = _pool(threads, os.getpid())
+        running: deque[Future[T]] = deque()
+        try:
+            for item in items:
+                running.append(pool.submit(task, item))
+                if len(running) > 2 * threads:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+        finally:
+            for future in running:
+                future.cancel()
+
+    def local(self) -> ThreadEngine:
+        return ThreadEngine(self.resources)
+
+
+_POOL_NAME = "kmeans-cli-engine"
+
+
+@functools.cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix=_POOL_NAME)

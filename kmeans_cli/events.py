@@ -1,0 +1,34 @@
+"""What the library says while it works. It only logs; the command line decides how to show it."""
+
+import logging
+
+log = logging.getLogger("kmeans_cli")
+
+
+def stage(name: str, message: str) -> None:
+    """Announce a step of the job, such as "vectorize"."""
+    _emit(logging.INFO, "stage", message, {"stage": name})
+
+
+def progress(message: str, **fields: object) -> None:
+    """Report how far the current stage has come. On a terminal, each report replaces the last."""
+    _emit(logging.INFO, "progress", message, fields)
+
+
+def detail(message: str, **fields: object) -> None:
+    """Say something that is shown only with -v."""
+    _emit(logging.DEBUG, "detail", message, fields)
+
+
+def note(message: str, **fields: object) -> None:
+    """State a decision or a result."""
+    _emit(logging.INFO, "note", message, fields)
+
+
+def warn(message: str, **fields: object) -> None:
+    """Point out something that the user probably did not intend."""
+    _emit(logging.WARNING, "warning", message, fields)
+
+
+def _emit(level: int, event: str, message: str, fields: dict[str, object]) -> None:
+    log.log(level, "%s", message, extra={"event": event, "fields": fields})

@@ -1,0 +1,1 @@
+"""Numba functions over plain arrays. Callers own the threads and check shapes and values."""

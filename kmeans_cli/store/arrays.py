@@ -1,0 +1,34 @@
+"""Zero-copy views between NumPy and Arrow arrays without nulls.
+
+`pa.array` and `Array.to_numpy` import pandas where it is installed, which takes longer than a
+small job does.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+
+def from_numpy(array: np.ndarray) -> pa.Array:
+    """One dimension gives a plain array; two give a list per row."""
+    if array.ndim == 2:
+        offsets = np.arange(len(array) + 1, dtype=np.int32) * np.int32(array.shape[1])
+        return pa.ListArray.from_arrays(from_numpy(offsets), from_numpy(array.reshape(-1)))
+    bits = np.packbits(array, bitorder="little") if array.dtype == bool else array
+    buffer = pa.py_buffer(np.ascontiguousarray(bits))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, buffer])
+
+
+def to_numpy(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """The reverse, read-only. Lists must all have the same length."""
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    if pa.types.is_fixed_size_list(array.type):
+        width = array.type.list_size
+        return to_numpy(array.values).reshape(-1, width)[array.offset :][: len(array)]
+    if pa.types.is_list(array.type):
+        offsets = to_numpy(array.offsets)
+        return to_numpy(array.values)[offsets[0] : offsets[-1]].reshape(len(array), -1)
+    if pa.types.is_boolean(array.type):
+        bits = np.unpackbits(np.frombuffer(array.buffers()[1], np.uint8), bitorder="little")
+        return bits[array.offset :][: len(array)].astype(bool)
+    return np.from_dlpack(array)

@@ -1,0 +1,184 @@
+"""Vector directories: uncompressed Arrow IPC parts, which are read through memory maps.
+
+A part is one record batch, with the columns `row`, then `vector` (dense) or `indices` and `values`
+(sparse), and where the input has them `id`, `weight` and `kept` (a struct of the user's columns).
+"""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli import blocks
+from kmeans_cli.blocks import Block
+from kmeans_cli.store import manifest
+from kmeans_cli.store.arrays import from_numpy, to_numpy
+
+KIND = "vectors"
+_UNSCORED = "_unscored.arrow"
+_VECTOR_COLUMNS = ("vector", "indices", "values", "weight")
+_SPARSE_PART_BYTES = 2**26
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Prepared rows on their way from the input to a vector file or a model."""
+
+    block: Block
+    rows: np.ndarray  # (n,) int64: each row's record number in the input, rising
+    ids: pa.Array | None = None  # (n,) string
+    kept: pa.StructArray | None = None  # (n,) the user's other columns
+    # (n,) bool: False for a row that cannot be scored and gets cluster -1. Its values are zero.
+    usable: np.ndarray | None = None
+
+
+def write_vectors(directory: Path, batches: Iterable[Batch]) -> dict[str, Any]:
+    """Stream batches into parts. The returned layout goes to `seal_vectors`."""
+    directory.mkdir(parents=True, exist_ok=True)
+    layout: dict[str, Any] = {"parts": [], "stored_values": 0}
+    unscored: list[pa.RecordBatch] = []
+
+    def records() -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            record, block = _to_arrow(batch), batch.block
+            layout.update(width=block.width, sparse=block.sparse, dtype=block.values.dtype.name)
+            if batch.usable is not None and not batch.usable.all():
+                unscored.append(_without_vectors(record).filter(from_numpy(~batch.usable)))
+                record = record.filter(from_numpy(batch.usable))
+            layout["stored_values"] += (
+                block.values.size if block.sparse else len(record) * block.width
+            )
+            yield record
+
+    checksums: dict[str, Future[str]] = {}
+    with ThreadPoolExecutor(1) as syncer, ThreadPoolExecutor(1) as writer:
+
+        def write(path: Path, pieces: list[pa.RecordBatch]) -> str:
+            _write_part(path, pieces)
+            syncer.submit(manifest.sync, path)  # A head start for the sync before publishing.
+            return manifest.checksum(path)
+
+        for number, pieces in enumerate(_cut_into_parts(records())):
+            for earlier in checksums.values():
+                earlier.result()  # One part waits at most, which bounds the memory.
+            name = manifest.part_name(number, "arrow")
+            checksums[name] = writer.submit(write, directory / name, pieces)
+            layout["parts"].append([name, sum(map(len, pieces))])
+        if unscored:
+            checksums[_UNSCORED] = writer.submit(write, directory / _UNSCORED, unscored)
+    return layout | {"files": {name: done.result() for name, done in checksums.items()}}
+
+
+def seal_vectors(directory: Path, layout: dict[str, Any], preparation: dict[str, Any]) -> Vectors:
+    details = {key: value for key, value in layout.items() if key != "files"}
+    manifest.seal(directory, KIND, details | {"preparation": preparation}, layout["files"])
+    return Vectors(directory)
+
+
+def _to_arrow(batch: Batch) -> pa.RecordBatch:
+    block, values = batch.block, batch.block.values
+    columns = {"row": from_numpy(batch.rows)}
+    if isinstance(values, np.ndarray):
+        flat = from_numpy(values.reshape(-1))
+        columns["vector"] = pa.FixedSizeListArray.from_arrays(flat, block.width)
+    else:
+        offsets = from_numpy(values.indptr.astype(np.int32, copy=False))
+        indices = from_numpy(values.indices.astype(np.int32, copy=False))
+        columns["indices"] = pa.ListArray.from_arrays(offsets, indices)
+        columns["values"] = pa.ListArray.from_arrays(offsets, from_numpy(values.data))
+    weights = None if block.weights is None else from_numpy(block.weights)
+    optional = {"id": batch.ids, "weight": weights, "kept": batch.kept}
+    columns |= {name: column for name, column in optional.items() if column is not None}
+    return pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+
+
+def _without_vectors(record: pa.RecordBatch) -> pa.RecordBatch:
+    return record.select([name for name in record.schema.names if name not in _VECTOR_COLUMNS])
+
+
+def _cut_into_parts(records: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
+    """Regroup rows so that every dense block lies inside one part and needs no copy."""
+    waiting: list[pa.RecordBatch] = []
+    count = size = 0
+    for record in records:
+        sparse = "indices" in record.schema.names
+        length = blocks.most_rows(1 if sparse else record.schema.field("vector").type.list_size)
+        while len(record):
+            piece, record = record[: length - count], record[length - count :]
+            waiting.append(piece)
+            count, size = count + len(piece), size + piece.nbytes
+            if count == length or (sparse and size > _SPARSE_PART_BYTES):
+                yield waiting
+                waiting = []
+                count = size = 0
+    if waiting:
+        yield waiting
+
+
+def _write_part(path: Path, pieces: list[pa.RecordBatch]) -> None:
+    record = pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
+    with path.open("wb") as file, pa.ipc.new_file(file, record.schema) as writer:
+        writer.write_batch(record)
+
+
+class Vectors:
+    """A finished vector directory. Each part is checked against its checksum when first read."""
+
+    def __init__(self, directory: Path) -> None:
+        self.manifest = manifest.read(directory, KIND)
+        details = self.manifest.details
+        self.directory = directory
+        self.width: int = details["width"]
+        self.sparse: bool = details["sparse"]
+        self.stored_values: int = details["stored_values"]
+        self.preparation: dict[str, Any] = details["preparation"]
+        self._names = [name for name, _ in details["parts"]]
+        self._starts = [0, *itertools.accumulate(count for _, count in details["parts"])]
+        self.count: int = self._starts[-1]
+        self._mapped: dict[str, pa.RecordBatch] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_mapped": {}}  # Another process maps the files for itself.
+
+    def read(self, start: int, stop: int) -> Block:
+        joined = blocks.join([self._to_block(piece) for piece in self._pieces(start, stop)])
+        return Block(joined.values, joined.weights, start)
+
+    def describe(self, start: int, stop: int) -> pa.Table:
+        """`row`, and where stored `id` and `kept`, of the vectors in that range."""
+        return pa.Table.from_batches(map(_without_vectors, self._pieces(start, stop)))
+
+    def unscored(self) -> pa.Table | None:
+        """The same columns for the input rows that have no vector."""
+        if _UNSCORED not in self.manifest.files:
+            return None
+        return pa.Table.from_batches([self._part(_UNSCORED)])
+
+    def _pieces(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        first = bisect.bisect_right(self._starts, start) - 1
+        for number in range(first, bisect.bisect_left(self._starts, stop)):
+            offset = self._starts[number]
+            yield self._part(self._names[number])[max(0, start - offset) : stop - offset]
+
+    def _part(self, name: str) -> pa.RecordBatch:
+        if name not in self._mapped:
+            with pa.memory_map(bytes(self.manifest.verified(name))) as mapped:
+                self._mapped[name] = pa.ipc.open_file(mapped).get_batch(0)
+        return self._mapped[name]
+
+    def _to_block(self, piece: pa.RecordBatch) -> Block:
+        weights = to_numpy(piece["weight"]) if "weight" in piece.schema.names else None
+        if not self.sparse:
+            return Block(to_numpy(piece["vector"]), weights)
+        offsets = to_numpy(piece["indices"].offsets)
+        span = slice(offsets[0], offsets[-1])
+        data, indices = (to_numpy(piece[name].values)[span] for name in ("values", "indices"))
+        return Block(blocks.sparse_matrix(data, indices, offsets - offsets[0], self.width), weights)
