@@ -1,0 +1,141 @@
+"""The flags that say how input is read and prepared, declared once for every command."""
+
+import codecs
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from kmeans_cli.cli.framework import GroupedOption
+from kmeans_cli.ingest.options import FORMATS, MAKERS, InputOptions
+
+Callback = Callable[..., Any]
+
+_DELIMITERS = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": " ",
+    "blank": " ",
+    "comma": ",",
+    "semicolon": ";",
+    "pipe": "|",
+}
+
+
+def _delimiter(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    value = _DELIMITERS.get(value.lower(), value)
+    if len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n\0.+-':
+        raise click.BadParameter("give one character such as ';', or tab, or space.")
+    return value
+
+
+def _encoding(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+    if value is None:
+        return None
+    try:
+        "".encode(value)
+    except (LookupError, ValueError):
+        raise click.BadParameter(f"{value} is unknown. Try utf-8, utf-16 or cp1252.") from None
+    return codecs.lookup(value).name
+
+
+def _joined(context: click.Context, option: click.Parameter, values: tuple[str]) -> str | None:
+    return ",".join(values) if values else None
+
+
+def _option(*names: str, group: str = "Input", **settings: Any) -> Callable[[Callback], Callback]:
+    return click.option(*names, cls=GroupedOption, group=group, **settings)
+
+
+def _columns(name: str, help: str) -> Callable[[Callback], Callback]:
+    return _option(name, metavar="COLUMNS", multiple=True, callback=_joined, help=help)
+
+
+def _choice(*names: str) -> click.Choice:
+    return click.Choice(names, case_sensitive=False)
+
+
+_PARSING = [
+    _option("--format", type=_choice(*FORMATS), help="The files' format.  [default: detected]"),
+    _option(
+        "--delimiter",
+        metavar="CHAR",
+        callback=_delimiter,
+        help="What separates columns: a character, tab or space.  [default: detected]",
+    ),
+    _option("--decimal", type=_choice(".", ","), help="The decimal mark.  [default: detected]"),
+    _option(
+        "--encoding",
+        metavar="NAME",
+        callback=_encoding,
+        help="The text encoding, such as cp1252.  [default: detected]",
+    ),
+    _option(
+        "--header/--no-header",
+        default=None,
+        help="Whether the first row holds column names.  [default: detected]",
+    ),
+    _option(
+        "--skip-rows",
+        metavar="N",
+        type=click.IntRange(min=0),
+        help="Lines above the table, in each file.  [default: detected]",
+    ),
+    _option("--sheet", metavar="NAME", help="The sheet of a workbook, by name or number."),
+]
+
+_PREPARATION = [
+    _columns("--columns", "Columns to cluster, such as age,pay or 2-20.  [default: all numbers]"),
+    _columns("--ignore", "Columns to leave out."),
+    _option("--id", metavar="COLUMN", help="The column that names each row.  [default: detected]"),
+    _columns("--keep", "Columns to store beside the vectors, for reports and splits."),
+    _option("--row-weight", metavar="COLUMN", help="The column that says how much a row counts."),
+    _columns("--categorical", "Columns to encode as one 0/1 feature for each value."),
+    _option("--text-column", metavar="COLUMN", help="The column that holds the text, for --as."),
+    _option(
+        "--missing",
+        type=_choice("error", "drop", "mean"),
+        default="error",
+        show_default=True,
+        help="On an empty cell: stop, drop the row, or fill in the column's mean.",
+    ),
+    _option(
+        "--scale",
+        type=_choice("none", "zscore", "minmax", "robust"),
+        default="none",
+        show_default=True,
+        help="Put the number columns on one scale.",
+    ),
+    _option("--normalize", type=_choice("l1", "l2"), help="Give each row length 1."),
+    _option("--unique", is_flag=True, help="Drop each row that repeats an earlier row's values."),
+    _option(
+        "--dtype",
+        type=_choice("float64", "float32"),
+        help="How vectors are stored.  [default: float64, or float32 where the input is]",
+    ),
+    _option("--as", "kind", type=_choice(*MAKERS), help="What the input is.  [default: table]"),
+]
+
+
+def _bundled(options: list[Callable[[Callback], Callback]], callback: Callback) -> Callback:
+    @functools.wraps(callback)
+    def with_reading(*arguments: Any, **given: Any) -> Any:
+        names = [field.name for field in dataclasses.fields(InputOptions) if field.name in given]
+        reading = InputOptions(**{name: given.pop(name) for name in names})
+        return callback(*arguments, reading=reading, **given)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), with_reading)
+
+
+def input_options(callback: Callback) -> Callback:
+    """Add every input flag. The callback gets them as `reading`, an InputOptions."""
+    return _bundled(_PARSING + _PREPARATION, callback)
+
+
+def format_options(callback: Callback) -> Callback:
+    """The same with only the flags on parsing, for input that a model says how to prepare."""
+    return _bundled(_PARSING, callback)

@@ -1,0 +1,236 @@
+"""Finding the input, and opening its bytes. No other module of this package opens a file."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import io
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from kmeans_cli.errors import InputError, UsageError
+
+_CODECS = {
+    "gzip": re.compile(rb"\x1f\x8b"),
+    "bz2": re.compile(rb"BZh[1-9](1AY&SY|\x17rE8P\x90)"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
+    "xz": re.compile(rb"\xfd7zXZ\x00"),
+}
+_CODEC_SUFFIXES = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".xz")
+_HEAD_BYTES = 4096
+
+
+@dataclass
+class Source:
+    name: str
+    path: Path | None  # None for standard input
+    _pipe: Stream | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def suffix(self) -> str:
+        """The extension in lower case, looking past that of a compressor."""
+        path = Path(self.name.lower())
+        return Path(path.stem).suffix if path.suffix in _CODEC_SUFFIXES else path.suffix
+
+    @property
+    def size(self) -> int | None:
+        """Bytes as stored, or None for a pipe, which can be read only once."""
+        signature = self.signature()
+        return None if signature is None else signature["size"]
+
+    def signature(self) -> dict[str, Any] | None:
+        """What changes when the file does. Nothing can be known of a pipe."""
+        if self.path is None:
+            return None
+        with self._explained():
+            status = self.path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            return None
+        name = str(self.path.resolve())
+        return {"name": name, "size": status.st_size, "mtime_ns": status.st_mtime_ns}
+
+    def head(self) -> bytes:
+        """The first bytes after decompression. They stay to be read, even from a pipe."""
+        if self.size is None:
+            self._pipe = self._pipe or self._stream()
+            return self._pipe.head
+        with self.open() as stream:
+            return stream.head
+
+    def open(self) -> Stream:
+        """The bytes from the start, decompressed."""
+        stream, self._pipe = self._pipe or self._stream(), None
+        return stream
+
+    def open_seekable(self) -> IO[bytes]:
+        """The same for formats that are read from their end. A pipe or archive is spooled."""
+        import shutil
+        import tempfile
+
+        with self.open() as stream:
+            if stream.ranged:
+                return self._raw()
+            spool = tempfile.TemporaryFile()  # noqa: SIM115  The caller closes it.
+            shutil.copyfileobj(stream, spool)
+        spool.seek(0)
+        return spool
+
+    def read_into(self, buffer: Any, start: int) -> int:
+        """Fill a buffer from a position in a plain file, as far as the file goes."""
+        with self._explained(), self._raw() as file:
+            file.seek(start)
+            return file.readinto(buffer)  # type: ignore[attr-defined]
+
+    def _raw(self) -> IO[bytes]:
+        with self._explained():
+            return sys.stdin.buffer if self.path is None else self.path.open("rb")
+
+    def _stream(self) -> Stream:
+        raw = Stream(self.name, self._raw(), ranged=self.size is not None, owned=bool(self.path))
+        for codec, magic in _CODECS.items():
+            if magic.match(raw.head):
+                return Stream(self.name, _decompressed(raw, codec), codec=codec, under=raw)
+        return raw
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            message = f"{self.name} cannot be read: {error.strerror}."
+            raise InputError(message, "Check the path and its permissions.") from None
+
+
+class UnreadableError(InputError):
+    """The bytes gave out. A reader that counts lines adds how far it had come."""
+
+
+class Stream(io.BufferedIOBase):
+    """Bytes in order, with a look at the first. A read is short only at the end."""
+
+    def __init__(
+        self,
+        name: str,
+        file: IO[bytes],
+        *,
+        codec: str | None = None,
+        ranged: bool = False,
+        owned: bool = True,
+        under: Stream | None = None,
+    ) -> None:
+        self.name = name
+        self.codec = codec
+        self.ranged = ranged  # Whether `Source.read_into` reaches the same bytes.
+        self._file = file
+        self._to_close = [each for each in (file if owned else None, under) if each is not None]
+        self._ahead = b""
+        self._failure: UnreadableError | None = None
+        self.head = self._ahead = self.read(_HEAD_BYTES)
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int | None = -1) -> bytes:
+        wanted = sys.maxsize if size is None or size < 0 else size
+        parts, self._ahead = [self._ahead[:wanted]], self._ahead[wanted:]
+        wanted -= len(parts[0])
+        while wanted and (part := self._next(min(wanted, 2**18 if self.codec else 2**24))):
+            parts.append(part)
+            wanted -= len(part)
+        data = b"".join(filter(None, parts))
+        # What came before the damage is handed over first, so that the error can say where it is.
+        if self._failure and not data:
+            raise self._failure
+        return data
+
+    def read1(self, size: int = -1) -> bytes:
+        return self.read(size)
+
+    def _next(self, size: int) -> bytes:
+        if self._failure:
+            return b""
+        try:
+            return self._file.read(size)
+        except MemoryError:
+            raise
+        except Exception as error:  # Each codec has error classes of its own.
+            what = (
+                f"the {self.codec} data is cut off or damaged" if self.codec else "reading failed"
+            )
+            message = f"{self.name}: {what} ({error})."
+            self._failure = UnreadableError(message, "Copy or export the file again.")
+            return b""
+
+    def close(self) -> None:
+        for each in self._to_close:
+            each.close()
+        super().close()
+
+
+def _decompressed(raw: Stream, codec: str) -> Any:
+    if codec == "xz":
+        import lzma
+
+        return lzma.open(raw)  # type: ignore[call-overload]
+    return pa.CompressedInputStream(pa.PythonFile(raw, mode="r"), codec)
+
+
+def find_sources(patterns: Sequence[str]) -> list[Source]:
+    """The files that `-i` names: in the order given, and by name within a directory or glob."""
+    sources = [source for pattern in patterns for source in _expand(str(pattern))]
+    seen: set[object] = set()
+    for source in sources:
+        place = source.path and os.path.abspath(source.path)  # noqa: PTH100  Links may repeat.
+        if place in seen:
+            raise UsageError(
+                f"{source.name} is given twice, so its rows would count twice.", "Give it once."
+            )
+        seen.add(place)
+    return sources
+
+
+def _expand(pattern: str) -> list[Source]:
+    if pattern == "-":
+        return [Source("standard input", None)]
+    if os.path.lexists(pattern):
+        matches = [pattern]
+    else:
+        matches = sorted(glob.glob(pattern, recursive=True), key=_natural)  # noqa: PTH207
+        if not matches:
+            problem = "matches no file" if glob.has_magic(pattern) else "does not exist"
+            raise InputError(f"{pattern or repr(pattern)} {problem}.", "Check the path.")
+        if not Path(pattern).name.startswith("_"):
+            matches = [match for match in matches if not _hidden(Path(match))]
+    files = dict.fromkeys(file for match in matches for file in _files(Path(match), ()))
+    if not files:
+        raise InputError(f"{pattern} holds no files.", "Names that start with . or _ are skipped.")
+    return [Source(str(file), file) for file in files]
+
+
+def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    if not path.is_dir():
+        yield path
+    elif (real := path.resolve()) not in above:  # A link may lead back up.
+        with Source(str(path), path)._explained():
+            children = sorted(path.iterdir(), key=lambda child: _natural(child.name))
+        for child in children:
+            if not _hidden(child):
+                yield from _files(child, (*above, real))
+
+
+def _hidden(path: Path) -> bool:
+    return path.name.startswith((".", "_", "~$"))  # The last is the lock of an open workbook.
+
+
+def _natural(name: str) -> tuple[list[Any], str]:
+    """A key that puts part-2 before part-10."""
+    runs = re.split("([0-9]+)", name)
+    return [int(run) if place % 2 else run for place, run in enumerate(runs)], name
