@@ -48,6 +48,10 @@ class Block:
     def row_weights(self) -> np.ndarray:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    def weighted_sum(self, values: np.ndarray) -> float:
+        """Not a dot product, whose rounding BLAS makes depend on its threads."""
+        return float((values if self.weights is None else values * self.weights).sum())
+
     def dense(self) -> np.ndarray:
         """The rows as float64. For sparse data, call this on a few rows only."""
         return dense(self.values)

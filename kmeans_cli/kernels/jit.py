@@ -17,7 +17,7 @@ from numba.extending import register_jitable
 from kmeans_cli import events
 
 _HERE = Path(__file__).parent
-_KERNEL_IMPORT = re.compile(r"^from kmeans_cli\.kernels(?:\.(\w+) import| import (.+))", re.M)
+_KERNEL_IMPORT = re.compile(r"^from kmeans_cli\.kernels(?:\.(\w+) import| import ([\w, ]+))", re.M)
 
 # Kernels never allocate, which lets Numba leave out reference counting: its atomic operations
 # would cost more than the arithmetic of a short row. No fastmath: sums keep their written order.

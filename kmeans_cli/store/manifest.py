@@ -55,11 +55,15 @@ def digest(value: object) -> str:
     return xxhash.xxh3_128_hexdigest(json.dumps(value, sort_keys=True, default=str).encode())
 
 
-def write_json(path: Path, value: object, indent: int | None = None) -> None:
+def write_json(path: Path, value: object, indent: int | None = None, durable: bool = False) -> None:
     """Write the file whole or not at all."""
     draft = path.with_name(f"{path.name}.draft")
     draft.write_text(json.dumps(value, indent=indent) + "\n", encoding="utf-8")
+    if durable:
+        sync(draft)
     draft.replace(path)
+    if durable:
+        sync(path.parent)
 
 
 def seal(
@@ -130,10 +134,15 @@ def kind_of(path: Path) -> str | None:
     return manifest.kind if manifest else None
 
 
+def own_files(manifest: Manifest) -> Iterator[Path]:
+    """The directory's own files, in an order that is safe to delete them in."""
+    return (manifest.directory / name for name in (SUCCESS, *manifest.files, MANIFEST))
+
+
 def owned_files(directory: Path) -> Iterator[Path]:
     """Every file that we wrote in the directory and in its children."""
     if not directory.is_symlink() and (manifest := peek(directory)):
-        yield from (directory / name for name in (SUCCESS, *manifest.files, MANIFEST))
+        yield from own_files(manifest)
         for child in manifest.children:
             yield from owned_files(directory / child)
 

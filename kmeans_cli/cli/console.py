@@ -1,0 +1,150 @@
+"""Events and errors on standard error: live on a terminal, else as plain or JSON lines."""
+
+from __future__ import annotations
+
+import contextlib
+import datetime
+import json
+import logging
+import os
+import re
+import sys
+import traceback
+from collections.abc import Iterator
+from typing import Any
+
+from kmeans_cli import events
+from kmeans_cli.errors import KMeansError
+
+CLOSED_PIPE = 141  # as for a process that SIGPIPE ends
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PREFIXES = {"warning": "Warning: ", "error": "Error: "}
+
+
+def printable(text: str) -> str:
+    """Text from a user's file, with what would steer a terminal spelled out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def is_terminal(stream: Any) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def is_quiet() -> bool:
+    return events.log.level > logging.WARNING
+
+
+@contextlib.contextmanager
+def reporting(quiet: bool, verbose: bool, log_format: str | None) -> Iterator[None]:
+    """Show the library's events, and turn its errors into a message and an exit code."""
+    live = is_terminal(sys.stderr) and not quiet
+    handler = _JsonLines() if log_format == "json" else _Live() if live else _PlainLines()
+    level = events.log.level
+    events.log.setLevel(logging.ERROR if quiet else logging.DEBUG if verbose else logging.INFO)
+    events.log.addHandler(handler)
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(CLOSED_PIPE) from None
+    except (KMeansError, OSError, MemoryError, EOFError) as raised:
+        if verbose:
+            traceback.print_exc()
+        error = _explained(raised)
+        fields = {"hint": error.hint, "exit_code": error.exit_code}
+        events.log.error("%s", error.message, extra={"event": "error", "fields": fields})
+        raise SystemExit(error.exit_code) from None
+    finally:
+        events.log.removeHandler(handler)
+        events.log.setLevel(level)
+        handler.close()
+
+
+def _explained(error: BaseException) -> KMeansError:
+    if isinstance(error, KMeansError):
+        return error
+    if isinstance(error, MemoryError):
+        return KMeansError(f"Out of memory. {error}".strip(), "Lower --memory, --threads or -k.")
+    if not isinstance(error, OSError):
+        return KMeansError(f"A file ends too early: {error}")
+    reason = os.strerror(error.errno) if error.errno else str(error)
+    place = (
+        f"{os.fsdecode(error.filename)}: "
+        if isinstance(error.filename, str | bytes | os.PathLike)
+        else ""
+    )
+    hints = {
+        "No space left on device": "Free some space, and run again with --resume. No earlier "
+        "result was lost.",
+        "Permission denied": "Check who may read and write that path.",
+    }
+    return KMeansError(f"{place}{reason}.", hints.get(reason, ""))
+
+
+def _text(record: Any) -> str:
+    hint = record.fields.get("hint") if record.event == "error" else None
+    return printable(
+        _PREFIXES.get(record.event, "") + record.getMessage() + (f"\n{hint}" if hint else "")
+    )
+
+
+class _PlainLines(logging.Handler):
+    def emit(self, record: Any) -> None:
+        with contextlib.suppress(OSError):  # A closed or full log must not cost the result.
+            print(self.line(record), file=sys.stderr, flush=True)
+
+    def line(self, record: Any) -> str:
+        return _text(record)
+
+
+class _JsonLines(_PlainLines):
+    def line(self, record: Any) -> str:
+        time = datetime.datetime.fromtimestamp(record.created, datetime.UTC).isoformat(
+            timespec="milliseconds"
+        )
+        event = {"time": time, "event": record.event, "message": record.getMessage()}
+        return json.dumps(event | record.fields, default=str)
+
+
+class _Live(logging.Handler):
+    """The current stage and its last report on one line that updates; the rest scrolls above."""
+
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        super().__init__()
+        self._console = Console(
+            stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True
+        )
+        spinner = SpinnerColumn("dots" if self._console.encoding.startswith("utf") else "line")
+        columns = spinner, TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        self._progress = Progress(
+            *columns,
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task, self._stage = self._progress.add_task(""), ""
+
+    def emit(self, record: Any) -> None:
+        text = _text(record)
+        if record.event == "stage":
+            self._stage = record.fields["stage"]
+            self._progress.update(self._task, description=text)
+            self._progress.start()
+        elif record.event == "progress":
+            self._progress.update(self._task, description=f"{self._stage}  {text}")
+        else:
+            # Once the output is written, data may follow on stdout, which a live line would cut.
+            if record.event == "error" or "output" in record.fields:
+                self._progress.stop()
+            self._console.print(
+                text, style={"warning": "yellow", "error": "bold red"}.get(record.event)
+            )
+
+    def close(self) -> None:
+        self._progress.stop()
+        super().close()

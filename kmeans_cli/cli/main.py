@@ -1,0 +1,83 @@
+"""The `kmeans-cli` command: the table of commands, and how the process starts and stops."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+import click
+
+from kmeans_cli import __version__
+from kmeans_cli.cli import mahout
+
+# Each is the function of that name in the module of that name.
+COMMANDS = {
+    "The k-means job": ["run", "vectorize", "seed", "canopy", "kmeans"],
+    "Other methods": ["fkmeans", "kmedoids", "mixture", "hclust", "dbscan", "components"],
+    "Look at data and results": [
+        "inspect",
+        "clusterdump",
+        "vectordump",
+        "report",
+        "evaluate",
+        "compare",
+    ],
+    "Use a result": ["predict", "similar", "clusterpp"],
+}
+_GRACE_SECONDS = 0.7
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for names in COMMANDS.values() for name in names]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name in self.list_commands(ctx):
+            return getattr(importlib.import_module(f"kmeans_cli.cli.{name}"), name)
+        if name in mahout.COMMANDS and not ctx.resilient_parsing:
+            ctx.fail(f"Mahout's {name} is not a command here. {mahout.COMMANDS[name]}")
+        return None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in COMMANDS.items():
+            found: list[Any] = [self.get_command(ctx, name) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl([(one.name, one.get_short_help_str(200)) for one in found])
+
+
+@click.group(
+    "kmeans-cli",
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="kmeans-cli")
+def command_line() -> None:
+    """Cluster tables, text and images, with Apache Mahout's flags and answers.
+
+    \b
+    Example:
+        kmeans-cli run -i customers.csv -o output -k 6
+    """
+
+
+def _stop(number: int, frame: object) -> None:
+    """Unwind, so that locks and drafts are cleared; but do not wait long for a busy thread."""
+    deadline = threading.Timer(_GRACE_SECONDS, os._exit, [128 + number])
+    deadline.daemon = True
+    deadline.start()
+    raise SystemExit(128 + number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    # Our threads do the parallel work. BLAS's own would compete, and make sums depend on the CPUs.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    command_line(prog_name="kmeans-cli")

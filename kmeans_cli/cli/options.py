@@ -1,0 +1,314 @@
+"""The flags that clustering commands share, bundled into the objects that the pipeline takes."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from kmeans_cli.cli.framework import TYPED, Decorator, Number, bundle, option
+from kmeans_cli.cli.input_options import input_options
+from kmeans_cli.engine.resources import Resources
+from kmeans_cli.pipeline.job import Job, Marking, MeasureChoice
+
+PATH = click.Path(path_type=Path)
+COUNT = click.IntRange(min=1)
+POSITIVE = Number(min=0, min_open=True)
+_LEAST_MEMORY = 2**28
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
+    size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
+    if size < _LEAST_MEMORY:
+        raise ValueError(f"{text!r} is not a size of at least 256M, such as 512M or 4G.")
+    return size
+
+
+def _share(text: str) -> float:
+    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= share <= 1 or (share == 1 and not text.endswith("%")):
+        raise ValueError(f"{text!r} is not a share, such as 5% or 0.05.")
+    return share
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
+
+
+def _measure_name(text: str) -> str:
+    from kmeans_cli.measures import canonical_name
+
+    return canonical_name(text)
+
+
+def _job(**values: Any) -> Job:
+    return Job(**values, command=("kmeans-cli", *click.get_current_context().meta[TYPED]))
+
+
+resource_options = bundle(
+    "resources",
+    Resources.choose,
+    option("Running", "--threads", type=COUNT, help="Default: the CPUs that this process may use."),
+    option(
+        "Running",
+        "--memory",
+        type=_size,
+        metavar="SIZE",
+        help="The most memory to hold, such as 4G. Default: half of what is allowed.",
+    ),
+    option(
+        "Running",
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on Dask: tcp://HOST:PORT, a scheduler file, or local:N.",
+    ),
+)
+
+measure_options = bundle(
+    "measure",
+    MeasureChoice,
+    option(
+        "Distance",
+        "-dm",
+        "--distance-measure",
+        "--distanceMeasure",
+        "name",
+        type=_measure_name,
+        metavar="NAME",
+        help="euclidean, squared-euclidean, manhattan, chebyshev, minkowski, cosine, tanimoto, "
+        "mahalanobis, weighted-euclidean, weighted-manhattan, or Mahout's class name. "
+        "Default: that of stored seeds; else cosine for text, and squared-euclidean for the rest.",
+    ),
+    option("Distance", "--exponent", type=POSITIVE, help="For minkowski. Default: 3."),
+    option(
+        "Distance",
+        "--measure-weights",
+        "weights",
+        type=_numbers,
+        metavar="W,W,...",
+        help="One for each column, for the weighted measures and tanimoto.",
+    ),
+    option(
+        "Distance",
+        "--inverse-covariance",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="A square table, for mahalanobis. Default: estimated from the data.",
+    ),
+)
+
+seed_option = option(
+    "Start",
+    "-rs",
+    "--random-seed",
+    "--randomSeed",
+    "seed",
+    type=int,
+    default=0,
+    show_default=True,
+    help="The same seed gives the same result.",
+)
+
+resume_option = option(
+    "Unattended runs",
+    "--resume",
+    is_flag=True,
+    help="Go on from an unfinished run with the same input and settings, if there is one.",
+)
+
+_ITERATION_OPTIONS = (
+    option(
+        "Start",
+        "--from",
+        "start_from",
+        type=PATH,
+        metavar="OUTPUT",
+        help="Start from an earlier result's centers and preparation, and keep its ids.",
+    ),
+    option(
+        "Unattended runs",
+        "--keep-iterations",
+        type=COUNT,
+        metavar="N",
+        help="Keep only the last N clusters-N directories.",
+    ),
+    option(
+        "Unattended runs",
+        "--require-convergence",
+        is_flag=True,
+        help="Exit 3 and publish nothing if -x is reached.",
+    ),
+    option(
+        "Unattended runs",
+        "--max-moved",
+        type=_share,
+        metavar="SHARE",
+        help="With --from: exit 3 and publish nothing if more rows, such as 5%, change cluster.",
+    ),
+)
+
+
+def marking_options(points_by_default: bool) -> Decorator:
+    names = (
+        ("-cl", "--clustering/--no-clustering") if points_by_default else ("-cl", "--clustering")
+    )
+    return bundle(
+        "marking",
+        Marking,
+        option(
+            "Points",
+            *names,
+            "write_points",
+            is_flag=True,
+            default=points_by_default,
+            help="Write each point's cluster to clusteredPoints."
+            + " On by default." * points_by_default,
+        ),
+        option(
+            "Points",
+            "--outlier-threshold",
+            "--outlierThreshold",
+            "-outlierThreshold",
+            type=Number(0, 1),
+            help="Mahout's rule: cluster -1 where the best score is a smaller share of all.",
+        ),
+        option(
+            "Points",
+            "--outlier-quantile",
+            type=Number(0, 1, min_open=True),
+            help="Cluster -1 for the points beyond this quantile of the distances, such as 0.99.",
+        ),
+    )
+
+
+def job_options(*more: Decorator, paths_required: bool = True) -> Decorator:
+    """-i, -o, -ow, the input flags and the resources, with `more` fields of the Job, as `job`."""
+    output: dict[str, Any] = (
+        {"required": True} if paths_required else {"default": "output", "show_default": True}
+    )
+    return bundle(
+        "job",
+        _job,
+        option(
+            "Paths",
+            "-i",
+            "--input",
+            "inputs",
+            multiple=True,
+            required=paths_required,
+            type=click.Path(readable=False),
+            help="A file, directory, glob, vector directory, or - for standard input. May repeat.",
+        ),
+        option("Paths", "-o", "--output", type=PATH, **output, help="The directory to write."),
+        option(
+            "Paths",
+            "-ow",
+            "--overwrite",
+            is_flag=True,
+            help="Replace an earlier result, once the new one is whole.",
+        ),
+        *more,
+        input_options,
+        resource_options,
+    )
+
+
+def iterative_job_options(points_by_default: bool, paths_required: bool = True) -> Decorator:
+    more = seed_option, measure_options, marking_options(points_by_default), resume_option
+    return job_options(*more, *_ITERATION_OPTIONS, paths_required=paths_required)
+
+
+stopping_options = bundle(
+    "stopping",
+    "kmeans_cli.methods.loop:Stopping",
+    option(
+        "Stopping",
+        "-x",
+        "--max-iter",
+        "--maxIter",
+        type=COUNT,
+        help="The most passes. Default: 300.",
+    ),
+    option(
+        "Stopping",
+        "-cd",
+        "--convergence-delta",
+        "--convergenceDelta",
+        "delta",
+        type=Number(min=0),
+        help="Stop when no center moves farther than this, in the measure's units. Default: 0.",
+    ),
+    option(
+        "Stopping",
+        "--tolerance",
+        type=Number(min=0),
+        help="Also stop when a pass changes the cost by at most this share. Default: 1e-5 from "
+        "50,000 rows on, unless -cd is given.",
+    ),
+)
+
+centers_option = option(
+    "Start",
+    "-c",
+    "--clusters",
+    "centers",
+    type=PATH,
+    help="Starting centers: a clusters directory, a table or a Mahout file. With -k, the seeds are "
+    "written here.",
+)
+
+
+def _thresholds(**values: Any) -> Any:
+    from kmeans_cli.errors import UsageError
+    from kmeans_cli.methods.canopy import Thresholds
+
+    if not any(values.values()):
+        return None
+    if values["t1"] is None or values["t2"] is None:
+        raise UsageError(
+            "Canopies need both -t1 and -t2.", "For example: -t1 80 -t2 55 -dm euclidean"
+        )
+    return Thresholds(**values)
+
+
+def canopy_options(required: bool) -> Decorator:
+    return bundle(
+        "thresholds",
+        _thresholds,
+        option(
+            "Canopies",
+            "-t1",
+            "--t1",
+            type=POSITIVE,
+            required=required,
+            help="A point joins each canopy nearer than this.",
+        ),
+        option(
+            "Canopies",
+            "-t2",
+            "--t2",
+            type=POSITIVE,
+            required=required,
+            help="A point founds a canopy if none is nearer than this.",
+        ),
+        option(
+            "Canopies", "-t3", "--t3", type=POSITIVE, help="T1 of a second pass, over the centers."
+        ),
+        option("Canopies", "-t4", "--t4", type=POSITIVE, help="T2 of that pass."),
+        option(
+            "Canopies",
+            "-cf",
+            "--cluster-filter",
+            "--clusterFilter",
+            type=click.IntRange(min=0),
+            default=0,
+            help="Keep only canopies with more points than this.",
+        ),
+    )
+
+
+def start_options(*ways: Decorator) -> Decorator:
+    """The given ways to start (seeding, centers, thresholds), as `start`."""
+    return bundle("start", "kmeans_cli.pipeline.seeds:Start", *ways)

@@ -1,0 +1,167 @@
+"""Rows as 16-bit integers, and their distances to a panel of centers, with a known error.
+
+A row is shifted, scaled and rounded to a code. Rounding moves it by at most half a step in each
+column, so by the triangle inequality the distance between two codes, which integers give exactly,
+is within a fixed `slack` of the true distance. Codes take a quarter of float64's memory and
+multiply four times as fast.
+
+A vector beyond the codes' range is pulled onto its edge and marked OUTSIDE. That brings it no
+farther from any vector inside, so lower bounds still hold; it has no upper bounds.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from kmeans_cli.kernels.distances import ABSOLUTE, COSINE, LARGEST, SQUARES, Metric, square_of
+from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.moments import ROUNDER
+from kmeans_cli.kernels.simd import (
+    WORD_LANES,
+    fetch,
+    lane_max,
+    lane_sum,
+    load,
+    pair_gaps,
+    pair_max,
+    pair_products,
+    splat,
+    store,
+    widen,
+)
+
+PANEL = WORD_LANES  # centers scored at once
+BALL = 32000.0  # For SQUARES: half a squared distance inside this radius fits an int32.
+BOX = 16383.0  # For the others: a difference inside this range fits an int16.
+OUTSIDE = 1  # The low bit of a vector's tag. The other bits hold half its code's squared length.
+INDEX_BITS = 8  # Low bits of a score that a search may overwrite with a center's number.
+FARTHEST = 2**31 - 1
+
+
+class Codes(NamedTuple):
+    words: ndarray  # (rows, words) int32: two columns in each
+    tags: ndarray  # (rows,) int32
+    kind: int  # SQUARES, ABSOLUTE or LARGEST
+    gain: int  # For the last two: score per step, which keeps precision out of the index bits.
+    slack: float
+
+
+class Panels(NamedTuple):
+    words: ndarray  # (panels, words, PANEL) int32; negated for SQUARES
+    offsets: ndarray  # (slots,) int32: where a slot's score starts; huge for padding
+    centers: ndarray  # (slots,) int32: the center in each slot
+
+
+@helper
+def _round(value: Any, limit: float) -> Any:
+    return min(max(value, -limit), limit) + ROUNDER - ROUNDER
+
+
+@kernel
+def encode(
+    metric: Metric, values: ndarray, origin: ndarray, scale: ndarray, halves: ndarray, tags: ndarray
+) -> None:
+    """Fill `halves` (rows, width rounded up to even; int16, zeroed) and `tags`."""
+    width, stride = values.shape[1], halves.shape[1]
+    whole = width & ~7
+    round_shape = metric.kind != ABSOLUTE and metric.kind != LARGEST
+    limit = BALL + 1 if round_shape else BOX
+    for row in range(len(values)):
+        length = math.sqrt(square_of(metric, values, row)) if metric.kind == COSINE else 1.0
+        unit = 1 / length if length > 0 else 0.0
+        shrink, outside = 1.0, length == 0
+        while True:
+            squares = peaks = splat(0.0, 8)
+            for c in range(0, whole, 8):
+                x = widen(load(values, row * width + c, 8)) * unit - load(origin, c, 8)
+                code = _round(x * load(scale, c, 8) * shrink, limit)
+                store(halves, row * stride + c, code)
+                squares, peaks = squares + code * code, max(peaks, abs(code))
+            square, peak = (lane_sum(squares), lane_max(peaks)) if whole else (0.0, 0.0)
+            for c in range(whole, width):
+                value = (values[row, c] * unit - origin[c]) * scale[c]
+                rounded = _round(value * shrink, limit)
+                store(halves, row * stride + c, np.int32(rounded))
+                square, peak = square + rounded * rounded, max(peak, abs(rounded))
+            if not round_shape:
+                tags[row] = peak >= BOX
+                break
+            # Rounding can add this much to a length, so a code within it shows a vector inside.
+            if shrink < 1 or square < (BALL - math.sqrt(width)) ** 2:
+                tags[row] = np.int64(square) & ~OUTSIDE | outside
+                break
+            square = 0.0
+            for c in range(width):
+                square += ((values[row, c] * unit - origin[c]) * scale[c]) ** 2
+            shrink, outside = min(BALL / math.sqrt(square), 1 - 1e-12), True
+
+
+@helper
+def _step(kind: int, gain: int, total: Any, centers: Any, word: Any) -> Any:
+    if kind == SQUARES:
+        return total + pair_products(centers, word)
+    if kind == ABSOLUTE:
+        return total + pair_products(pair_gaps(centers, word), gain << 16 | gain)
+    return pair_max(total, pair_gaps(centers, word))
+
+
+@helper
+def _tile(kind: int, codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
+    count, gain = codes.words.shape[1], codes.gain
+    offsets = load(panels.offsets, panel * PANEL, PANEL)
+    a = b = c = d = splat(np.int32(0), PANEL) if kind == LARGEST else offsets
+    for word in range(count):
+        centers = load(panels.words, (panel * count + word) * PANEL, PANEL)
+        a = _step(kind, gain, a, centers, fetch(codes.words, rows[0] * count + word))
+        b = _step(kind, gain, b, centers, fetch(codes.words, rows[1] * count + word))
+        c = _step(kind, gain, c, centers, fetch(codes.words, rows[2] * count + word))
+        d = _step(kind, gain, d, centers, fetch(codes.words, rows[3] * count + word))
+    if kind == LARGEST:
+        a, b = _larger_half(a) * gain + offsets, _larger_half(b) * gain + offsets
+        c, d = _larger_half(c) * gain + offsets, _larger_half(d) * gain + offsets
+    return a, b, c, d
+
+
+@helper
+def _larger_half(pairs: Any) -> Any:
+    return max(pairs & 0xFFFF, pairs >> 16)
+
+
+@helper
+def score_panel(codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
+    """A vector of scores for each of four rows. Scores order centers as code distances do."""
+    if codes.kind == SQUARES:
+        return _tile(SQUARES, codes, rows, panels, panel)
+    if codes.kind == ABSOLUTE:
+        return _tile(ABSOLUTE, codes, rows, panels, panel)
+    return _tile(LARGEST, codes, rows, panels, panel)
+
+
+@helper
+def _code_distance(codes: Codes, tag: Any, score: Any) -> float:
+    if codes.kind == SQUARES:  # The score is |c|^2/2 - x.c, and the tag adds |x|^2/2.
+        return math.sqrt(np.float32(max(0, 2 * np.int64(score) + (tag & ~OUTSIDE))))
+    return score / codes.gain
+
+
+@helper
+def at_least(codes: Codes, tag: int, score: int) -> float:
+    """A lower bound on the distance, in steps, whatever the score's index bits hold."""
+    return _code_distance(codes, tag, score & -(1 << INDEX_BITS)) - codes.slack
+
+
+@helper
+def at_most(codes: Codes, tag: int, score: int) -> float:
+    """An upper bound, for a row and a center that are both inside."""
+    return _code_distance(codes, tag, np.int64(score | (1 << INDEX_BITS) - 1) + 3) + codes.slack
+
+
+@helper
+def highest_score(codes: Codes, tag: int, distance: float) -> Any:
+    """No center within `distance` steps of the row scores higher than this."""
+    reach = distance + codes.slack
+    score = (reach * reach - (tag & ~OUTSIDE)) / 2 if codes.kind == SQUARES else reach * codes.gain
+    padding = FARTHEST if codes.kind == SQUARES else 2**30
+    return np.int32(min(score + 1, padding - 1.0))

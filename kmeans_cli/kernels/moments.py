@@ -1,0 +1,202 @@
+"""Each cluster's sums and spreads (summed squared deviations from its mean), for dense rows.
+
+There are two ways. `sum_members` reads all of a cluster's rows. `move_rows` reads only those that
+changed cluster: it rounds each term onto two fixed grids, on which float64 adds without error, so
+the totals depend on who the members are and not on the order in which they came and went
+(Demmel and Nguyen 2013, "Fast Reproducible Floating-Point Summation").
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.simd import fetch, load, prefetch, store, widen
+
+# Rows of `grids`, and for the first four of each cluster's totals too.
+SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
+# Adding and subtracting this many steps of a grid rounds a smaller number onto that grid.
+ROUNDER = 1.5 * 2**52
+_AHEAD = 8
+
+
+@helper
+def combine(weight: float, total: float, other_weight: float, other_total: float) -> float:
+    """The spread that two groups gain by their means' distance (Chan, Golub and LeVeque 1979)."""
+    gap = total / weight - other_total / other_weight
+    return gap * gap * (weight * other_weight / (weight + other_weight))
+
+
+@kernel
+def merge(
+    weights: ndarray,
+    sums: ndarray,
+    spreads: ndarray,
+    other_weights: ndarray,
+    other_sums: ndarray,
+    other_spreads: ndarray,
+) -> None:
+    """Add the other moments to the first. A cluster without weight holds zeros."""
+    for j in range(len(sums)):
+        weight, other = weights[j], other_weights[j]
+        if other > 0:
+            # As `combine`, with the divisions taken out of the loop.
+            mine, theirs = (1 / weight if weight > 0 else 0.0), 1 / other
+            factor = weight * other / (weight + other)
+            for c in range(sums.shape[1]):
+                gap = sums[j, c] * mine - other_sums[j, c] * theirs
+                spreads[j, c] += other_spreads[j, c] + gap * gap * factor
+                sums[j, c] += other_sums[j, c]
+            weights[j] += other
+
+
+@kernel
+def sort_members(
+    labels: ndarray, rows: ndarray, wanted: ndarray, ends: ndarray, out: ndarray
+) -> None:
+    """List the rows of the wanted clusters, cluster by cluster. `ends` starts at 0."""
+    for i in range(len(labels)):
+        ends[labels[i]] += 1 if wanted[labels[i]] else 0
+    begin = 0
+    for j in range(len(ends)):
+        count = ends[j]
+        ends[j] = begin
+        begin += count
+    for i in range(len(labels)):
+        label = labels[i]
+        if wanted[label]:
+            out[ends[label]] = rows[i]
+            ends[label] += 1
+
+
+@kernel
+def sum_members(
+    values: ndarray,
+    row_weights: ndarray,
+    members: ndarray,
+    ends: ndarray,
+    wanted: ndarray,
+    weights: ndarray,
+    sums: ndarray,
+    spreads: ndarray,
+) -> None:
+    """Sum the wanted clusters afresh, about their first member so that no offset costs digits."""
+    width, begin = values.shape[1], 0
+    for j in range(len(ends)):
+        end = ends[j]
+        if wanted[j]:
+            total = 0.0
+            for c in range(width):
+                sums[j, c] = spreads[j, c] = 0.0
+            for member in range(begin, end):
+                row, anchor = members[member], members[begin]
+                prefetch(values, members[min(member + _AHEAD, end - 1)] * width)
+                weight = row_weights[row] if len(row_weights) else 1.0
+                total += weight
+                for c in range(width):
+                    gap = np.float64(values[row, c]) - values[anchor, c]
+                    sums[j, c] += weight * gap
+                    spreads[j, c] += weight * gap * gap
+            weights[j] = total
+            share = 1 / total
+            for c in range(width if end > begin else 0):
+                spreads[j, c] = max(0.0, spreads[j, c] - sums[j, c] * (sums[j, c] * share))
+                sums[j, c] += total * values[members[begin], c]
+        begin = end
+
+
+@kernel
+def find_extent(values: ndarray, low: ndarray, high: ndarray, poison: ndarray) -> None:
+    """Widen `low` and `high` to hold `values`; `poison` turns NaN where a value is not finite.
+
+    Their length is a multiple of the width, so that narrow rows fill the vector registers too.
+    """
+    size, stride = values.size, len(low)
+    for start in range(0, size, stride):
+        for c in range(min(stride, size - start)):
+            value = fetch(values, start + c)
+            low[c] = value if value < low[c] else low[c]
+            high[c] = value if value > high[c] else high[c]
+            poison[c] += value - value
+
+
+@helper
+def _split(value: Any, high_rounder: Any, low_rounder: Any) -> tuple[Any, Any]:
+    high = value + high_rounder - high_rounder
+    return high, value - high + low_rounder - low_rounder
+
+
+@kernel
+def move_rows(
+    values: ndarray,
+    moved: ndarray,
+    old_labels: ndarray,
+    labels: ndarray,
+    grids: ndarray,
+    counts: ndarray,
+    totals: ndarray,
+    last_row: ndarray,
+    touched: ndarray,
+) -> None:
+    """Move rows between the totals (clusters, 4, padded width) of their old and new clusters.
+
+    The width is padded to a multiple of 4. Those lanes read on into the next row, and what they
+    add up is ignored; the block's last rows are read from a padded copy, `last_row`.
+    An old label of -1 means that the row is new.
+    """
+    width, padded = values.shape[1], grids.shape[1]
+    for i in range(len(moved)):
+        row = moved[i]
+        prefetch(values, moved[min(i + _AHEAD, len(moved) - 1)] * width)
+        source, start = values, row * width
+        if start + padded > values.size:
+            source, start = last_row, start - (values.size - padded)
+        old, new = old_labels[row], labels[row]
+        touched[old] = touched[new] = True
+        counts[new] += 1
+        if old >= 0:
+            counts[old] -= 1
+        for c in range(0, padded, 4):
+            x = widen(load(source, start + c, 4))
+            gap = x - load(grids, ORIGIN * padded + c, 4)
+            terms = _split(x, load(grids, c, 4), load(grids, padded + c, 4)) + _split(
+                gap * gap, load(grids, 2 * padded + c, 4), load(grids, 3 * padded + c, 4)
+            )
+            for part in range(4):
+                at = (new * 4 + part) * padded + c
+                store(totals, at, load(totals, at, 4) + terms[part])
+            if old >= 0:
+                for part in range(4):
+                    at = (old * 4 + part) * padded + c
+                    store(totals, at, load(totals, at, 4) - terms[part])
+
+
+@kernel
+def read_totals(
+    grids: ndarray,
+    counts: ndarray,
+    totals: ndarray,
+    wanted: ndarray,
+    weights: ndarray,
+    sums: ndarray,
+    spreads: ndarray,
+) -> None:
+    """Turn the wanted clusters' totals into moments, and unmark those that came out precise.
+
+    A cluster stays marked if it is so tight, for where it lies, that its spread drowns in rounding.
+    """
+    for j in range(len(sums)):
+        if wanted[j]:
+            count, precise = counts[j], True
+            weights[j] = count
+            for c in range(sums.shape[1]):
+                origin = grids[ORIGIN, c]
+                offset = totals[j, SUM_HIGH, c] - count * origin + totals[j, SUM_LOW, c]
+                square = totals[j, SQUARE_HIGH, c] + totals[j, SQUARE_LOW, c]
+                sums[j, c] = totals[j, SUM_HIGH, c] + totals[j, SUM_LOW, c]
+                spreads[j, c] = square - offset * (offset / max(count, 1))
+                noise = 2**-52 * square + count * grids[SQUARE_LOW, c] / ROUNDER
+                noise += abs(offset) * grids[SUM_LOW, c] / ROUNDER
+                precise &= spreads[j, c] >= 1e10 * noise
+            wanted[j] = not precise

@@ -1,0 +1,305 @@
+"""Vector registers for Numba kernels.
+
+A `Vector` is an LLVM vector type, which LLVM splits into whatever registers the processor has.
+It supports + - * & | >> abs min max, with another vector or a scalar, and the functions below.
+Positions count elements from the start of a C-contiguous array, and are not checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import config, types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+
+def _target_features() -> set[str]:
+    """The features that Numba compiles for, which NUMBA_CPU_FEATURES can narrow."""
+    chosen = config.CPU_FEATURES
+    listed = binding.get_host_cpu_features().flatten() if chosen is None else chosen
+    enabled = {name[1:] for name in listed.split(",") if name.startswith("+")}
+    return enabled if config.ENABLE_AVX else {name for name in enabled if "avx" not in name}
+
+
+_FEATURES = _target_features()
+# The x86 instruction that multiplies 16-bit pairs and adds them, with its lanes of 32 bits.
+_PAIR_PRODUCT = next(
+    (
+        (f"llvm.x86.{name}", lanes)
+        for feature, name, lanes in [
+            ("avx512bw", "avx512.pmaddw.d.512", 16),
+            ("avx2", "avx2.pmadd.wd", 8),
+            ("sse2", "sse2.pmadd.wd", 4),
+        ]
+        if feature in _FEATURES
+    ),
+    None,
+)
+# Two x86 registers of int32: four such accumulators keep the multipliers busy without spilling.
+WORD_LANES = 32 if "avx512bw" in _FEATURES else 16
+
+_INT32 = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.lanes))
+
+
+def _pick(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
+    mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
+    return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
+    blank = ir.Constant(ir.VectorType(scalar.type, lanes), ir.Undefined)
+    return _pick(builder, builder.insert_element(blank, scalar, _INT32(0)), [0] * lanes)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    return _spread(builder, context.cast(builder, value, given, wanted.dtype), wanted.lanes)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _suffix(vector: Any) -> str:
+    return f"v{vector.count}{vector.element.intrinsic_name}"
+
+
+def _is_float(value: Any) -> bool:
+    return not isinstance(getattr(value.type, "element", value.type), ir.IntType)
+
+
+def _extreme(comparison: str) -> Callable[..., Any]:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        compare = builder.fcmp_ordered if _is_float(a) else builder.icmp_signed
+        return builder.select(compare(comparison, a, b), a, b)
+
+    return emit
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, "f" * _is_float(a) + name)(a, b)
+
+
+_BINARY: dict[Any, Callable[..., Any]] = {
+    operator.add: _arithmetic("add"),
+    operator.sub: _arithmetic("sub"),
+    operator.mul: _arithmetic("mul"),
+    operator.and_: _arithmetic("and_"),
+    operator.or_: _arithmetic("or_"),
+    operator.rshift: _arithmetic("ashr"),
+    min: _extreme("<"),
+    max: _extreme(">"),
+}
+
+
+def _register_binary(function: Any, emit: Callable[..., Any]) -> None:
+    @type_callable(function)
+    def result_type(context: Any) -> Any:
+        return lambda a, b: a if isinstance(a, Vector) else None
+
+    @lower_builtin(function, Vector, Vector)
+    @lower_builtin(function, Vector, types.Number)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        other = _as_vector(context, builder, values[1], signature.args[1], signature.args[0])
+        return emit(builder, values[0], other)
+
+
+for _function, _emit in _BINARY.items():
+    _register_binary(_function, _emit)
+
+
+@type_callable(abs)
+def _abs_type(context: Any) -> Any:
+    return lambda a: a if isinstance(a, Vector) and a.dtype in types.real_domain else None
+
+
+@lower_builtin(abs, Vector)
+def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return _call(builder, f"llvm.fabs.{_suffix(values[0].type)}", values[0].type, values[0])
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    """Of the element that the first two arguments, an array and a position, name."""
+    data = context.make_array(signature.args[0])(context, builder, values[0]).data
+    position = context.cast(builder, values[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [position]), pointee.as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(_address(context, builder, signature, values, vector), align=1)
+
+    return Vector(array.dtype, lanes.literal_value)(array, position, lanes), emit
+
+
+@intrinsic
+def fetch(typing: Any, array: Any, position: Any) -> Any:
+    """One element, without the test for a negative index that `array[i]` pays for."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        element = context.get_value_type(array.dtype)
+        return builder.load(_address(context, builder, signature, values, element))
+
+    return array.dtype(array, position), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
+    """Write a vector or a scalar, converted to the array's type."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        if isinstance(value, Vector):
+            stored = _convert(context, builder, values[2], Vector(array.dtype, value.lanes))
+        else:
+            stored = context.cast(builder, values[2], value, array.dtype)
+        builder.store(stored, _address(context, builder, signature, values, stored.type), align=1)
+
+    return types.void(array, position, value), emit
+
+
+@intrinsic
+def prefetch(typing: Any, array: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, ir.IntType(8))
+        for_reading, keep_close, is_data = _INT32(0), _INT32(3), _INT32(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, is_data)
+
+    return types.void(array, position), emit
+
+
+@intrinsic(prefer_literal=True)
+def splat(typing: Any, scalar: Any, lanes: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, values[0], lanes.literal_value)
+
+    return Vector(types.unliteral(scalar), lanes.literal_value)(scalar, lanes), emit
+
+
+def _convert(context: Any, builder: Any, value: Any, wanted: Vector) -> Any:
+    """From floats to float64, or from whole floats to integers of up to 32 bits."""
+    target = context.get_value_type(wanted)
+    if value.type == target:
+        return value
+    if wanted.dtype == types.float64:
+        return builder.fpext(value, target)
+    whole = builder.fptosi(value, ir.VectorType(_INT32, wanted.lanes))
+    return whole if whole.type == target else builder.trunc(whole, target)
+
+
+@intrinsic
+def widen(typing: Any, vector: Any) -> Any:
+    """float32 or float64 lanes as float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _convert(context, builder, values[0], signature.return_type)
+
+    return Vector(types.float64, vector.lanes)(vector), emit
+
+
+@intrinsic
+def where_equal(typing: Any, a: Any, scalar: Any, then: Any) -> Any:
+    """`then` in the lanes where the integer vector `a` equals `scalar`, else `a`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        other = _as_vector(context, builder, values[1], scalar, a)
+        return builder.select(builder.icmp_signed("==", values[0], other), values[2], values[0])
+
+    return a(a, scalar, then), emit
+
+
+@intrinsic
+def lanes_at_most(typing: Any, a: Any, scalar: Any) -> Any:
+    """A bit for each lane of the integer vector `a` that is at most `scalar`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        other = _as_vector(context, builder, values[1], scalar, a)
+        bits = builder.bitcast(builder.icmp_signed("<=", values[0], other), ir.IntType(a.lanes))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(a, scalar), emit
+
+
+def _reduction(function: Any, neighbors_first: bool) -> Any:
+    @intrinsic
+    def reduce(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            value = values[0]
+            while (count := value.type.count) > 1:
+                lanes, half = range(count), count // 2
+                a, b = (
+                    (lanes[::2], lanes[1::2]) if neighbors_first else (lanes[:half], lanes[half:])
+                )
+                value = _BINARY[function](
+                    builder, _pick(builder, value, a), _pick(builder, value, b)
+                )
+            return builder.extract_element(value, _INT32(0))
+
+        return vector.dtype(vector), emit
+
+    return reduce
+
+
+lane_min = _reduction(min, neighbors_first=False)
+lane_max = _reduction(max, neighbors_first=False)
+lane_sum = _reduction(operator.add, neighbors_first=True)  # ((a+b)+(c+d))+..., as NumPy adds.
+
+
+def _on_pairs(operation: Callable[..., Any]) -> Any:
+    """An operation on int32 vectors in which each lane holds two int16."""
+
+    @intrinsic
+    def apply(typing: Any, a: Any, b: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            words = values[0], _as_vector(context, builder, values[1], b, a)
+            halves = ir.VectorType(ir.IntType(16), 2 * a.lanes)
+            result = operation(builder, *(builder.bitcast(word, halves) for word in words))
+            return builder.bitcast(result, values[0].type)
+
+        return a(a, b), emit
+
+    return apply
+
+
+def _pair_products(builder: Any, a: Any, b: Any) -> Any:
+    count = a.type.count
+    if _PAIR_PRODUCT is None:
+        wide = ir.VectorType(_INT32, count)
+        products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
+        return builder.add(*(_pick(builder, products, range(odd, count, 2)) for odd in (0, 1)))
+    name, lanes = _PAIR_PRODUCT
+    if count == 2 * lanes:
+        return _call(builder, name, ir.VectorType(_INT32, lanes), a, b)
+    low, high = (
+        _pair_products(builder, _pick(builder, a, half), _pick(builder, b, half))
+        for half in (range(count // 2), range(count // 2, count))
+    )
+    return _pick(builder, low, range(count // 2), high)
+
+
+def _pair_gaps(builder: Any, a: Any, b: Any) -> Any:
+    name = f"llvm.abs.{_suffix(a.type)}"
+    return _call(builder, name, a.type, builder.sub(a, b), ir.IntType(1)(0))
+
+
+pair_products = _on_pairs(_pair_products)  # a0*b0 + a1*b1, as one int32
+pair_gaps = _on_pairs(_pair_gaps)  # |a0-b0|, |a1-b1|
+pair_max = _on_pairs(_BINARY[max])

@@ -1,0 +1,155 @@
+"""The distance measures: one record each, and a measure with its parameters."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kmeans_cli.errors import InputError, UsageError
+
+DEFAULT = "squared-euclidean"
+
+
+@dataclass(frozen=True)
+class Definition:
+    terms: str  # how columns are compared: one of the kinds in kernels.distances
+    rooted: bool = False  # the distance is the root of the summed terms
+    parameter: str | None = None
+
+
+DEFINITIONS = {
+    "euclidean": Definition("SQUARES", rooted=True),
+    "squared-euclidean": Definition("SQUARES"),
+    "manhattan": Definition("ABSOLUTE"),
+    "chebyshev": Definition("LARGEST"),
+    "minkowski": Definition("POWERS", rooted=True, parameter="exponent"),
+    "cosine": Definition("COSINE"),
+    "tanimoto": Definition("TANIMOTO", parameter="weights"),
+    "mahalanobis": Definition("SQUARES", rooted=True, parameter="inverse_covariance"),
+    "weighted-euclidean": Definition("SQUARES", rooted=True, parameter="weights"),
+    "weighted-manhattan": Definition("ABSOLUTE", parameter="weights"),
+}
+_FLAGS = {
+    "exponent": "--exponent",
+    "weights": "--measure-weights",
+    "inverse_covariance": "--inverse-covariance",
+}
+
+
+def canonical_name(given: str) -> str:
+    """Our name for any spelling of a measure, Mahout's class names included."""
+    short = given.lower().removeprefix("org.apache.mahout.common.distance.")
+    letters = re.sub("[-_ ]", "", short).removesuffix("distancemeasure")
+    for name in DEFINITIONS:
+        if name.replace("-", "") == letters:
+            return name
+    raise UsageError(f"There is no measure '{given}'.", f"Choose from {', '.join(DEFINITIONS)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Measure:
+    name: str = DEFAULT
+    exponent: float | None = None
+    weights: np.ndarray | None = field(default=None, repr=False)
+    inverse_covariance: np.ndarray | None = field(default=None, repr=False)
+
+    @classmethod
+    def create(
+        cls,
+        name: str,
+        exponent: float | None = None,
+        weights: Sequence[float] | np.ndarray | None = None,
+        inverse_covariance: Sequence[Sequence[float]] | np.ndarray | None = None,
+    ) -> Measure:
+        """A measure from what a user gave, or from `arguments`."""
+        name = canonical_name(name)
+        given = {"exponent": exponent, "weights": weights, "inverse_covariance": inverse_covariance}
+        for parameter, value in given.items():
+            if value is not None and parameter != DEFINITIONS[name].parameter:
+                takers = [n for n, entry in DEFINITIONS.items() if entry.parameter == parameter]
+                raise UsageError(
+                    f"{_FLAGS[parameter]} has no meaning for the {name} measure.",
+                    f"Add -dm {' or -dm '.join(takers)}.",
+                )
+        if name == "minkowski":
+            exponent = 3.0 if exponent is None else float(exponent)
+            if not 0 < exponent <= 50:
+                raise UsageError(
+                    f"The exponent is {exponent:g}, but must be above 0 and at most 50.",
+                    "For the limit of large exponents, use -dm chebyshev.",
+                )
+        column_weights, matrix = (
+            None if value is None else np.array(value, dtype=np.float64)
+            for value in (weights, inverse_covariance)
+        )
+        if column_weights is not None and not (
+            ((column_weights >= 0) & (column_weights <= 1e12)).all() and column_weights.any()
+        ):
+            raise UsageError("Measure weights must lie between 0 and 1e12, and not all be 0.")
+        return cls(name, exponent, column_weights, matrix)
+
+    def arguments(self) -> dict[str, Any]:
+        values = {key: getattr(self, key) for key in ("name", *_FLAGS)}
+        return {key: value for key, value in values.items() if value is not None}
+
+    @property
+    def definition(self) -> Definition:
+        return DEFINITIONS[self.name]
+
+    @property
+    def euclidean(self) -> bool:
+        """Whether the cost is a sum of squares, which a cluster's mean makes least."""
+        return self.definition.terms == "SQUARES"
+
+    def check_width(self, width: int) -> None:
+        if self.weights is not None and self.weights.shape != (width,):
+            raise InputError(
+                f"There are {self.weights.size} measure weights for {width} columns.",
+                "Give one weight for each column that is clustered.",
+            )
+        matrix = self.inverse_covariance
+        if matrix is not None and matrix.shape != (width, width):
+            raise InputError(
+                f"The inverse covariance is {' x '.join(map(str, matrix.shape))}, "
+                f"but the data has {width} columns.",
+                f"Give a {width} x {width} matrix, or leave it out to have it estimated.",
+            )
+
+    def distances(self, terms: np.ndarray) -> np.ndarray:
+        """Distances from summed terms, which is what kernels compute and compare."""
+        if not self.definition.rooted:
+            return terms
+        return np.sqrt(terms) if self.exponent is None else terms ** (1 / self.exponent)
+
+    def terms(self, distance: float) -> float:
+        """The reverse of `distances`."""
+        with np.errstate(over="ignore"):
+            return np.float64(distance) ** ((self.exponent or 2) if self.definition.rooted else 1)
+
+    def costs(self, terms: np.ndarray) -> np.ndarray:
+        """What each row adds to the cost: the squared distance if Euclidean, else the distance."""
+        return terms if self.euclidean else self.distances(terms)
+
+    def costs_of(self, distances: np.ndarray) -> np.ndarray:
+        return distances**2 if self.euclidean and self.definition.rooted else distances
+
+    @cached_property
+    def linear_map(self) -> np.ndarray | None:
+        """For Mahalanobis, the matrix L with L @ L.T = M. It makes the measure Euclidean."""
+        if (matrix := self.inverse_covariance) is None:
+            return None
+        if np.isfinite(matrix).all() and (np.diag(matrix) >= 0).all():
+            # Factored with a unit diagonal, so that columns in very different units keep digits.
+            size = np.sqrt(np.where(np.diag(matrix) > 0, np.diag(matrix), 1))
+            values, vectors = np.linalg.eigh((matrix + matrix.T) / 2 / np.outer(size, size))
+            if values[0] >= -1e-9 * values[-1] and values[-1] > 0:
+                return np.ascontiguousarray(size[:, None] * vectors * np.sqrt(values.clip(0)))
+        raise InputError(
+            "The inverse covariance is not positive semi-definite, so it gives no distances.",
+            "Check the matrix, or leave it out to have it estimated.",
+        )

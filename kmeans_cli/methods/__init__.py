@@ -1,0 +1,1 @@
+"""Seeding, clustering and scoring. Methods see blocks and measures, never files."""

@@ -1,0 +1,219 @@
+"""Counts, sums and spreads of clusters: the statistics that add up over blocks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_cli.blocks import Block
+from kmeans_cli.kernels import moments as kernels
+from kmeans_cli.kernels.jit import readonly
+from kmeans_cli.methods.targets import as_csr
+
+# Running totals pay where clusters have this many rows in a block, and the block this many values.
+_ROWS_PER_CLUSTER = 32
+_FEWEST_VALUES = 2**16
+
+
+@dataclass
+class Moments:
+    counts: np.ndarray  # (k,) rows
+    weights: np.ndarray  # (k,)
+    sums: np.ndarray  # (k, width)
+    spreads: np.ndarray  # (k, width): weighted squared deviations from the cluster's mean
+
+    @classmethod
+    def zeros(cls, k: int, width: int) -> Moments:
+        return cls(np.zeros(k, np.int64), np.zeros(k), np.zeros((k, width)), np.zeros((k, width)))
+
+    def __iadd__(self, other: Moments) -> Moments:
+        total = self
+        if not self.sums.flags.writeable:  # It is a block's cache.
+            total = Moments(*(array.copy() for array in vars(self).values()))
+        theirs = map(readonly, (other.weights, other.sums, other.spreads))
+        kernels.merge(total.weights, total.sums, total.spreads, *theirs)
+        total.counts += other.counts
+        return total
+
+    def complete(self) -> Moments:
+        return self
+
+    def means(self, where_empty: np.ndarray) -> np.ndarray:
+        means = self.sums / self._divisors()
+        empty = self.weights == 0
+        means[empty] = where_empty[empty]
+        return means
+
+    def radii(self) -> np.ndarray:
+        """Each column's standard deviation within each cluster, with divisor n."""
+        radii = np.sqrt(self.spreads / self._divisors())
+        # Merging blocks leaves a constant column with the rounding of its mean.
+        radii[radii * self._divisors() < 2.0**-51 * np.abs(self.sums)] = 0
+        return radii
+
+    def _divisors(self) -> np.ndarray:
+        return np.where(self.weights > 0, self.weights, 1)[:, None]
+
+
+@dataclass
+class SparseMoments:
+    """Moments of the non-zeros alone: a list of entries for a block, and a table for a total."""
+
+    counts: np.ndarray
+    weights: np.ndarray
+    width: int
+    cells: np.ndarray | None  # None for a table, which has an entry for every cell
+    entries: np.ndarray  # (entries, 3): weight, sum, spread
+
+    def __iadd__(self, other: SparseMoments) -> SparseMoments:
+        from kmeans_cli.kernels.sparse import scatter_entries
+
+        total = self._as_table()
+        cells = np.flatnonzero(other.entries[:, 0]) if other.cells is None else other.cells
+        entries = other.entries[cells] if other.cells is None else other.entries
+        scatter_entries(readonly(cells), readonly(entries), total.entries)
+        total.counts, total.weights = total.counts + other.counts, total.weights + other.weights
+        return total
+
+    def _as_table(self) -> SparseMoments:
+        if self.cells is None:
+            return self
+        table = np.zeros((len(self.counts) * self.width, 3))
+        table[self.cells] = self.entries
+        return SparseMoments(self.counts, self.weights, self.width, None, table)
+
+    def complete(self) -> Moments:
+        from kmeans_cli.kernels.sparse import add_zeros
+
+        sums, spreads = np.zeros((2, len(self.counts), self.width))
+        add_zeros(self._as_table().entries, self.weights, sums, spreads)
+        return Moments(self.counts, self.weights, sums, spreads)
+
+
+def moments_of(
+    block: Block, labels: np.ndarray, k: int, rows: np.ndarray | None = None
+) -> Moments | SparseMoments:
+    """Moments of the clusters 0..k-1. With `rows`, rows[i] is a member of labels[i].
+
+    Add those of all blocks with `+=`, and then call `complete`.
+    """
+    everyone = np.ones(k, bool)
+    members, ends = _members(labels, rows, everyone)
+    counts = np.diff(ends, prepend=0)
+    if not block.sparse:
+        moments = Moments.zeros(k, block.width)
+        moments.counts = counts
+        _sum_members(block, members, ends, everyone, moments)
+        return moments
+    from kmeans_cli.kernels.sparse import sum_sparse_members
+
+    csr, row_weights = as_csr(block.values), readonly(block.row_weights)
+    most = min(k * block.width, int(np.diff(csr.indptr)[members].sum()))
+    cells, entries = np.empty(most, np.int64), np.empty((most, 3))
+    slot_of = np.full(block.width, -1)
+    used = sum_sparse_members(csr, row_weights, members, ends, slot_of, cells, entries)
+    weights = np.bincount(labels, row_weights if rows is None else row_weights[rows], k)
+    return SparseMoments(counts, weights.astype(float), block.width, cells[:used], entries[:used])
+
+
+def tracked_moments(block: Block, labels: np.ndarray, k: int) -> Moments | SparseMoments:
+    """The same, in the time of what changed since the last call. Valid until the next call."""
+    if block.sparse:
+        return moments_of(block, labels, k)
+    tally = block.cache.get("tally")
+    if tally is None or len(tally.moments.counts) != k:
+        tally = block.cache["tally"] = _Tally(block, k)
+    return tally.update(block, labels)
+
+
+def extent(block: Block) -> np.ndarray:
+    """A dense block's least and greatest values (2, width). NaN where one is not finite."""
+    if "extent" not in block.cache:
+        repeats = -(-256 // block.width)
+        found = np.zeros((3, repeats, block.width), block.values.dtype)
+        found[:2] = block.values[0]
+        kernels.find_extent(readonly(block.values), *found.reshape(3, -1))
+        ends = np.array([found[0].min(axis=0), found[1].max(axis=0)], np.float64)
+        block.cache["extent"] = ends + found[2].sum(axis=0)
+    return block.cache["extent"]
+
+
+def _members(
+    labels: np.ndarray, rows: np.ndarray | None, wanted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.arange(len(labels), dtype=np.int32) if rows is None else rows
+    labels, rows = (readonly(np.ascontiguousarray(array, np.int32)) for array in (labels, rows))
+    members, ends = np.empty(len(labels), np.int32), np.zeros(len(wanted), np.int64)
+    kernels.sort_members(labels, rows, wanted, ends, members)
+    return members[: ends[-1]], ends
+
+
+def _sum_members(
+    block: Block, members: np.ndarray, ends: np.ndarray, wanted: np.ndarray, into: Moments
+) -> None:
+    values = readonly(block.values)
+    row_weights = readonly(np.empty(0) if block.weights is None else block.weights)
+    kernels.sum_members(
+        values, row_weights, members, ends, wanted, into.weights, into.sums, into.spreads
+    )
+
+
+class _Tally:
+    """A block's moments under its last labels. They never depend on the labels before those."""
+
+    def __init__(self, block: Block, k: int) -> None:
+        self.moments = Moments.zeros(k, block.width)
+        self._labels = np.full(len(block), -1, np.int32)
+        self._grids = None
+        self.nbytes = self._labels.nbytes + 2 * self.moments.sums.nbytes
+        roomy = len(block) >= _ROWS_PER_CLUSTER * k and block.values.size >= _FEWEST_VALUES
+        if roomy and block.weights is None:
+            self._grids = _grids(extent(block), len(block))
+            padded = self._grids.shape[1]
+            self._totals = np.zeros((k, 4, padded))
+            tail = block.values.reshape(-1)[-padded:]
+            self._last_row = readonly(np.concatenate([tail, tail])[None])
+            self.nbytes += self._totals.nbytes
+
+    def update(self, block: Block, labels: np.ndarray) -> Moments:
+        moments, k = self.moments, len(self.moments.counts)
+        moved = np.flatnonzero(labels != self._labels)
+        stale = np.zeros(k + 1, bool)  # The last entry takes the label -1.
+        if self._grids is None:
+            stale[labels[moved]] = stale[self._labels[moved]] = True
+        else:
+            tally = self._grids, moments.counts, self._totals
+            kernels.move_rows(
+                readonly(block.values), moved, self._labels, labels, *tally, self._last_row, stale
+            )
+            kernels.read_totals(*tally, stale, moments.weights, moments.sums, moments.spreads)
+        stale = stale[:k]
+        if stale.any():
+            members, ends = _members(labels, None, stale)
+            moments.counts[stale] = np.diff(ends, prepend=0)[stale]
+            _sum_members(block, members, ends, stale, moments)
+        self._labels = labels
+        return Moments(*map(readonly, vars(moments).values()))
+
+
+def _grids(ends: np.ndarray, rows: int) -> np.ndarray:
+    """Grids so coarse that no sum of the block's terms can be rounded."""
+    width = ends.shape[1]
+    grids = np.zeros((5, -(-width // 4) * 4))
+    bits = 51 - rows.bit_length()
+
+    def set_grids(high: int, largest: np.ndarray) -> None:
+        exponent = np.maximum(np.frexp(largest)[1], -900)
+        grids[high, :width] = np.ldexp(kernels.ROUNDER, exponent - bits)
+        grids[high + 1, :width] = np.ldexp(kernels.ROUNDER, exponent - 2 * bits)
+
+    set_grids(kernels.SUM_HIGH, np.abs(ends).max(axis=0))
+    # The origin lies on the coarse grid, so that its multiples leave the sums without rounding.
+    rounder = grids[kernels.SUM_HIGH, :width]
+    origin = grids[kernels.ORIGIN, :width] = ends.mean(axis=0) + rounder - rounder
+    largest_square = np.abs(ends - origin).max(axis=0) ** 2
+    set_grids(kernels.SQUARE_HIGH, largest_square)
+    # A column that equals its origin throughout has no rounding to allow for.
+    grids[kernels.SQUARE_LOW, :width][(ends == origin).all(axis=0)] = 0
+    return grids

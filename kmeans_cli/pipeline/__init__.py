@@ -1,0 +1,1 @@
+"""One path-to-path function for each stage, with locking, publishing and resuming."""

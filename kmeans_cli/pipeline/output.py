@@ -1,0 +1,146 @@
+"""An output directory while a command writes it: what may be replaced, and what is resumed."""
+
+from __future__ import annotations
+
+import contextlib
+import fnmatch
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from kmeans_cli import events
+from kmeans_cli.errors import KMeansError, StoreError
+from kmeans_cli.pipeline import publishing
+from kmeans_cli.pipeline.lock import locked
+from kmeans_cli.store import layout, manifest
+
+_OUR_NAMES = (manifest.SUCCESS, manifest.MANIFEST, layout.SUMMARY, "part-*")
+
+
+@contextlib.contextmanager
+def open_output(path: Path, overwrite: bool, inputs: Sequence[Path]) -> Iterator[Output]:
+    """Lock `path`. Nothing in it changes until `publish`, and `inputs` never do."""
+    if path.exists() and not path.is_dir():
+        raise StoreError(
+            f"{path} is a file, but -o names a directory to write.", "Choose another -o."
+        )
+    created = [level for level in (path, *path.parents) if not level.exists()]
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        with locked(path):
+            publishing.complete(path)
+            output = Output(path, overwrite, inputs)
+            try:
+                yield output
+            except KMeansError:
+                # Bad input has nothing to resume. A signal or a full disk does.
+                if output.begun and not publishing.is_committed(path):
+                    publishing.discard_staged(path)
+                raise
+    finally:
+        for level in created:
+            with contextlib.suppress(OSError):
+                level.rmdir()
+
+
+class Output:
+    def __init__(self, path: Path, overwrite: bool, inputs: Sequence[Path]) -> None:
+        self.path, self.overwrite = path, overwrite
+        self.staged = path / layout.TEMPORARY / publishing.STAGED
+        self.scratch = path / layout.TEMPORARY / publishing.SCRATCH
+        self.begun = False
+        self._inputs = {place.resolve() for place in inputs}
+
+    def begin(
+        self, directories: Sequence[str] = (), key: str | None = None, resume: bool = False
+    ) -> None:
+        """Refuse now what `publish` would refuse, given the `directories` that will be written.
+
+        With `resume`, keep what an earlier job with the same `key` has staged.
+        """
+        self._replaced(directories)
+        self.begun = True
+        marker = self.scratch / "job"
+        if resume and key and marker.is_file() and marker.read_bytes() == key.encode():
+            return
+        if resume:
+            reason = (
+                "the input or the settings have changed"
+                if marker.exists()
+                else "no run was left unfinished"
+            )
+            events.note(f"Starting afresh: {reason if key else 'a stream cannot be read twice'}.")
+        publishing.discard_staged(self.path)
+        self.staged.mkdir(parents=True)
+        self.scratch.mkdir()
+        marker.write_bytes((key or "").encode())
+
+    def finished(self, name: str) -> bool:
+        """Whether the job being resumed has staged this directory whole. If not, clear the way."""
+        directory = self.staged / name
+        with contextlib.suppress(StoreError):
+            if (stored := manifest.peek(directory)) and (directory / manifest.SUCCESS).exists():
+                for file in stored.files:
+                    stored.verified(file)
+                return True
+        if directory.exists():
+            shutil.rmtree(directory)
+        return False
+
+    def publish(self) -> None:
+        directories = [entry.name for entry in self.staged.iterdir() if entry.is_dir()]
+        publishing.publish(self.path, self._replaced(directories))
+
+    def _replaced(self, directories: Sequence[str]) -> list[Path]:
+        """What publishing deletes: ours, of the earlier result or in the new one's way."""
+        path, earlier = self.path, manifest.peek(self.path)
+        names = {*directories, *(e.name for e in path.iterdir() if layout.is_result_part(e.name))}
+        rewritten = [path / name for name in sorted(names)]
+        left_over = [
+            path / name for name in (earlier.children if earlier else []) if name not in names
+        ]
+        old = list(manifest.own_files(earlier)) if earlier else []
+        for directory in rewritten + [d for d in left_over if not self._input_in(d)]:
+            old += manifest.owned_files(directory)
+        self._require_no_input(rewritten, old)
+        self._require_nothing_foreign(rewritten, set(old))
+        if old and not self.overwrite:
+            what = (
+                {"result": "a result"}.get(earlier.kind, earlier.kind)
+                if earlier
+                else old[0].parent.name
+            )
+            raise StoreError(
+                f"{path} already holds {what}.", "Add -ow to replace it, or choose another -o."
+            )
+        return old
+
+    def _input_in(self, directory: Path) -> Path | None:
+        place = directory.resolve()
+        return next((given for given in self._inputs if given.is_relative_to(place)), None)
+
+    def _require_no_input(self, rewritten: list[Path], old: list[Path]) -> None:
+        doomed = {
+            self.path.resolve(),
+            *(file.resolve() for file in old if file.parent == self.path),
+        }
+        held = [*(self._inputs & doomed), *filter(None, map(self._input_in, rewritten))]
+        if held:
+            raise StoreError(
+                f"Writing {self.path} would replace or add to {held[0]}, which this command reads.",
+                "Choose another -o. To go on from a result in place, use --from.",
+            )
+
+    def _require_nothing_foreign(self, rewritten: list[Path], ours: set[Path]) -> None:
+        in_the_way = [d for d in rewritten if d.is_symlink() or (d.exists() and not d.is_dir())]
+        for directory in filter(Path.is_dir, [self.path, *rewritten]):
+            in_the_way += [
+                file
+                for file in directory.iterdir()
+                if file not in ours and any(fnmatch.fnmatch(file.name, name) for name in _OUR_NAMES)
+            ]
+        if in_the_way:
+            raise StoreError(
+                f"{in_the_way[0]} is in the way, and kmeans-cli did not write it.",
+                "Move it, or choose another -o. Even -ow deletes only what kmeans-cli wrote.",
+            )

@@ -1,0 +1,1 @@
+"""Dump formats, tables, plots and the HTML page."""

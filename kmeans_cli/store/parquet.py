@@ -1,0 +1,23 @@
+"""Parquet files as we write them: quick to encode, and opened by Python so that any path works."""
+
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    with path.open("wb") as file:
+        pq.write_table(
+            table,
+            file,
+            use_dictionary=False,
+            write_statistics=False,
+            compression="snappy",
+            column_encoding={"row": "DELTA_BINARY_PACKED", "cluster": "DELTA_BINARY_PACKED"},
+        )
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(pa.py_buffer(path.read_bytes())) as file:
+        return file.read(columns, use_threads=False)
