@@ -1,8 +1,29 @@
 """The flags of the seed generator."""
 
+from typing import Any
+
 import click
 
 from kmeans_cli.cli.framework import Decorator, bundle, option
+from kmeans_cli.errors import UsageError
+from kmeans_cli.methods.k_range import KRange, parse_k
+
+
+class ClusterCount(click.ParamType):
+    """A number of clusters, or a range of them to choose from."""
+
+    name = "N|A..B|auto"
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        return self.name
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> int | KRange:
+        try:
+            return parse_k(value)
+        except UsageError as error:
+            self.fail(str(error), param, ctx)
 
 
 def seeding_options(required: bool = False) -> Decorator:
@@ -15,9 +36,10 @@ def seeding_options(required: bool = False) -> Decorator:
             "--num-clusters",
             "--numClusters",
             "k",
-            type=click.IntRange(min=1),
+            type=ClusterCount(),
             required=required,
-            help="The number of clusters.",
+            help="The number of clusters. With a range such as 2..60, or auto, each k is scored "
+            "and the best is kept.",
         ),
         option(
             "Start",
