@@ -1,17 +1,12 @@
 """The flags that say how input is read and prepared, declared once for every command."""
 
 import codecs
-import dataclasses
 import functools
-from collections.abc import Callable
-from typing import Any
 
 import click
 
-from kmeans_cli.cli.framework import GroupedOption
+from kmeans_cli.cli.framework import Decorator, bundle, option
 from kmeans_cli.ingest.options import FORMATS, MAKERS, InputOptions
-
-Callback = Callable[..., Any]
 
 _DELIMITERS = {
     "tab": "\t",
@@ -24,7 +19,7 @@ _DELIMITERS = {
 }
 
 
-def _delimiter(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+def _delimiter(context: click.Context, flag: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
     value = _DELIMITERS.get(value.lower(), value)
@@ -33,7 +28,7 @@ def _delimiter(context: click.Context, option: click.Parameter, value: str | Non
     return value
 
 
-def _encoding(context: click.Context, option: click.Parameter, value: str | None) -> str | None:
+def _encoding(context: click.Context, flag: click.Parameter, value: str | None) -> str | None:
     if value is None:
         return None
     try:
@@ -43,15 +38,14 @@ def _encoding(context: click.Context, option: click.Parameter, value: str | None
     return codecs.lookup(value).name
 
 
-def _joined(context: click.Context, option: click.Parameter, values: tuple[str]) -> str | None:
+def _joined(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> str | None:
     return ",".join(values) if values else None
 
 
-def _option(*names: str, group: str = "Input", **settings: Any) -> Callable[[Callback], Callback]:
-    return click.option(*names, cls=GroupedOption, group=group, **settings)
+_option = functools.partial(option, "Input")
 
 
-def _columns(name: str, help: str) -> Callable[[Callback], Callback]:
+def _columns(name: str, help: str) -> Decorator:
     return _option(name, metavar="COLUMNS", multiple=True, callback=_joined, help=help)
 
 
@@ -99,16 +93,12 @@ _PREPARATION = [
     _option(
         "--missing",
         type=_choice("error", "drop", "mean"),
-        default="error",
-        show_default=True,
-        help="On an empty cell: stop, drop the row, or fill in the column's mean.",
+        help="On an empty cell: stop, drop the row, or fill in the mean.  [default: error]",
     ),
     _option(
         "--scale",
         type=_choice("none", "zscore", "minmax", "robust"),
-        default="none",
-        show_default=True,
-        help="Put the number columns on one scale.",
+        help="Put the number columns on one scale.  [default: none]",
     ),
     _option("--normalize", type=_choice("l1", "l2"), help="Give each row length 1."),
     _option("--unique", is_flag=True, help="Drop each row that repeats an earlier row's values."),
@@ -121,21 +111,6 @@ _PREPARATION = [
 ]
 
 
-def _bundled(options: list[Callable[[Callback], Callback]], callback: Callback) -> Callback:
-    @functools.wraps(callback)
-    def with_reading(*arguments: Any, **given: Any) -> Any:
-        names = [field.name for field in dataclasses.fields(InputOptions) if field.name in given]
-        reading = InputOptions(**{name: given.pop(name) for name in names})
-        return callback(*arguments, reading=reading, **given)
-
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), with_reading)
-
-
-def input_options(callback: Callback) -> Callback:
-    """Add every input flag. The callback gets them as `reading`, an InputOptions."""
-    return _bundled(_PARSING + _PREPARATION, callback)
-
-
-def format_options(callback: Callback) -> Callback:
-    """The same with only the flags on parsing, for input that a model says how to prepare."""
-    return _bundled(_PARSING, callback)
+# Both give the command one keyword, `reading`. The second is for input that a model prepares.
+input_options = bundle("reading", InputOptions, *_PARSING, *_PREPARATION)
+format_options = bundle("reading", InputOptions, *_PARSING)

@@ -3,26 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-# Each name is a module of `formats`, with the file extensions that choose it.
+
+class Format(NamedTuple):
+    reader: str  # A module of `formats` with `open_table(source, options)`.
+    suffixes: tuple[str, ...]
+    magic: bytes = b""  # A pattern for the first bytes, which outranks the extension.
+    looks: bytes = b""  # A weaker one, tried where the extension says nothing.
+
+
+_COMMENTS = rb"(?:\xef\xbb\xbf)?(?:\s|(?:#|//)[^\n]*+\n)*+"
+_PAIRS = rb"(?:[-+.\d]++\s*\n)*+(?:[-+.,\w]++[ \t]++)?(?:(?:qid|\d++)(?::[-+.\w]*+)[ \t]*+)++"
+
 FORMATS = {
-    "csv": (".csv", ".tsv", ".tab"),
-    "parquet": (".parquet", ".pq"),
-    "arrow": (".arrow", ".arrows", ".feather", ".ipc"),
-    "npy": (".npy",),
-    "jsonl": (".jsonl", ".ndjson", ".json"),
-    "xlsx": (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"),
-    "svmlight": (".svm", ".svmlight", ".libsvm"),
-    "seqfile": (".seq",),
+    "csv": Format("delimited", (".csv", ".tsv", ".tab")),
+    "parquet": Format("parquet", (".parquet", ".pq"), rb"PAR1[\0-\x1f]"),
+    "arrow": Format("arrow", (".arrow", ".arrows", ".feather"), rb"ARROW1\0|\xff{4}"),
+    "npy": Format("npy", (".npy",), rb"\x93NUMPY"),
+    "jsonl": Format(
+        "jsonl", (".jsonl", ".ndjson", ".json"), looks=_COMMENTS + rb'\{\s*"|\[\s*[-\d{\[]'
+    ),
+    "xlsx": Format("workbook", (".xlsx", ".xlsm", ".ods"), rb"PK\x03\x04|\xd0\xcf\x11\xe0"),
+    "svmlight": Format(
+        "svmlight",
+        (".svm", ".svmlight", ".libsvm"),
+        looks=_COMMENTS + _PAIRS + rb"(?:[#\r\n]|\d*\Z)",
+    ),
+    "seqfile": Format("seqfile", (".seq",), rb"SEQ\x06"),
 }
 
 # The choices of --as. Each names a module with the functions that `vectorize.Maker` describes.
 MAKERS = {
     "table": "kmeans_cli.ingest.table.maker",
 }
-
-# The options that say how a file is parsed, and may differ between training and new data.
-FORMAT_FIELDS = ("format", "delimiter", "decimal", "encoding", "header", "skip_rows", "sheet")
 
 
 @dataclass(frozen=True)
@@ -45,12 +59,9 @@ class InputOptions:
     categorical: str | None = None
     text_column: str | None = None
 
-    missing: str = "error"
-    scale: str = "none"
+    missing: str | None = None
+    scale: str | None = None
     normalize: str | None = None
     unique: bool = False
     dtype: str | None = None
     kind: str | None = None  # --as
-
-    def parsing_only(self) -> InputOptions:
-        return InputOptions(**{name: getattr(self, name) for name in FORMAT_FIELDS})

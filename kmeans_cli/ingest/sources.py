@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import io
+import mmap
 import os
 import re
 import stat
@@ -17,6 +18,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.store import manifest
 
 _CODECS = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -112,6 +114,9 @@ class Source:
 class UnreadableError(InputError):
     """The bytes gave out. A reader that counts lines adds how far it had come."""
 
+    def near(self, name: str, line: int) -> InputError:
+        return InputError(self.message.replace(name, f"{name}, near line {line}", 1), self.hint)
+
 
 class Stream(io.BufferedIOBase):
     """Bytes in order, with a look at the first. A read is short only at the end."""
@@ -132,8 +137,13 @@ class Stream(io.BufferedIOBase):
         self._file = file
         self._to_close = [each for each in (file if owned else None, under) if each is not None]
         self._ahead = b""
+        self._step = 2**16 if codec else 2**24  # A codec that fails loses the step that it was in.
         self._failure: UnreadableError | None = None
-        self.head = self._ahead = self.read(_HEAD_BYTES)
+        try:
+            self.head = self._ahead = self.read(_HEAD_BYTES)
+        except UnreadableError as error:
+            self.close()
+            raise error.near(name, 1) from None
 
     def readable(self) -> bool:
         return True
@@ -142,7 +152,7 @@ class Stream(io.BufferedIOBase):
         wanted = sys.maxsize if size is None or size < 0 else size
         parts, self._ahead = [self._ahead[:wanted]], self._ahead[wanted:]
         wanted -= len(parts[0])
-        while wanted and (part := self._next(min(wanted, 2**18 if self.codec else 2**24))):
+        while wanted and (part := self._next(min(wanted, self._step))):
             parts.append(part)
             wanted -= len(part)
         data = b"".join(filter(None, parts))
@@ -175,6 +185,13 @@ class Stream(io.BufferedIOBase):
         super().close()
 
 
+def mapped(file: IO[bytes]) -> mmap.mmap | bytes:
+    """What `Source.open_seekable` opened, as memory that outlives the open file."""
+    if not os.fstat(file.fileno()).st_size:
+        return b""
+    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
 def _decompressed(raw: Stream, codec: str) -> Any:
     if codec == "xz":
         import lzma
@@ -203,12 +220,14 @@ def _expand(pattern: str) -> list[Source]:
     if os.path.lexists(pattern):
         matches = [pattern]
     else:
-        matches = sorted(glob.glob(pattern, recursive=True), key=_natural)  # noqa: PTH207
+        matches = sorted(glob.glob(pattern, recursive=True), key=natural_key)  # noqa: PTH207
         if not matches:
             problem = "matches no file" if glob.has_magic(pattern) else "does not exist"
             raise InputError(f"{pattern or repr(pattern)} {problem}.", "Check the path.")
         if not Path(pattern).name.startswith("_"):
-            matches = [match for match in matches if not _hidden(Path(match))]
+            matches = [
+                match for match in matches if not (_hidden(Path(match)) or _ours(Path(match)))
+            ]
     files = dict.fromkeys(file for match in matches for file in _files(Path(match), ()))
     if not files:
         raise InputError(f"{pattern} holds no files.", "Names that start with . or _ are skipped.")
@@ -220,9 +239,9 @@ def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         yield path
     elif (real := path.resolve()) not in above:  # A link may lead back up.
         with Source(str(path), path)._explained():
-            children = sorted(path.iterdir(), key=lambda child: _natural(child.name))
+            children = sorted(path.iterdir(), key=lambda child: natural_key(child.name))
         for child in children:
-            if not _hidden(child):
+            if not _hidden(child) and not _ours(child):
                 yield from _files(child, (*above, real))
 
 
@@ -230,7 +249,12 @@ def _hidden(path: Path) -> bool:
     return path.name.startswith((".", "_", "~$"))  # The last is the lock of an open workbook.
 
 
-def _natural(name: str) -> tuple[list[Any], str]:
+def _ours(path: Path) -> bool:
+    """An output of this program, which `-i . -o output` must not read back."""
+    return any(os.path.lexists(path / name) for name in (manifest.MANIFEST, "_temporary"))
+
+
+def natural_key(name: str) -> tuple[list[Any], str]:
     """A key that puts part-2 before part-10."""
-    runs = re.split("([0-9]+)", name)
+    runs = re.split("([0-9]{1,30})", name)
     return [int(run) if place % 2 else run for place, run in enumerate(runs)], name

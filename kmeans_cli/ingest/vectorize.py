@@ -1,48 +1,89 @@
-"""From sources to batches of vectors."""
+"""From sources to batches of vectors: a maker for each kind of input, then the steps for all."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+import functools
+import importlib
+import itertools
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
-from kmeans_cli.blocks import Block
-from kmeans_cli.engine.dataset import Engine
-from kmeans_cli.errors import InputError
-from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli import events
+from kmeans_cli.blocks import LARGEST_VALUE
+from kmeans_cli.engine.dataset import Dataset, Engine
+from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.ingest.formats.tables import CHUNK_VALUES
+from kmeans_cli.ingest.matrices import beyond, in_range, rows_with, stored, zeroed
+from kmeans_cli.ingest.options import MAKERS, InputOptions
 from kmeans_cli.ingest.preparation import Preparation
+from kmeans_cli.ingest.scaling import fit_statistics
 from kmeans_cli.ingest.sources import Source
+from kmeans_cli.ingest.spooling import spool, unique
+from kmeans_cli.ingest.table.matching import contradiction
 from kmeans_cli.store.vectors import Batch
 
+Making = Generator[Batch, None, Preparation]
 
-def _batches(sources: Sequence[Source]) -> Iterator[Batch]:
-    first = 0
-    for source in sources:
-        with source.open() as stream:
-            lines = stream.read().decode().replace(",", " ").splitlines()
-        try:
-            values = np.loadtxt(lines, ndmin=2)
-        except ValueError as error:
-            raise InputError(f"{source.name}: {error}") from None
-        yield Batch(Block(values), np.arange(first, first + len(values)))
-        first += len(values)
+
+class Maker(Protocol):
+    """A module that `options.MAKERS` names.
+
+    Its batches hold NaN only for --missing mean. --unique, that mean, --scale, --normalize and
+    --dtype are applied here, after it. To read a column of a table in any format, it uses
+    `formats.reading.Input`; for plain lines of text, `formats.lines.LineTable`.
+    """
+
+    def fit(
+        self,
+        sources: Sequence[Source],
+        options: InputOptions,
+        engine: Engine,
+        scratch: Path,
+        earlier: Preparation | None,
+    ) -> Making:
+        """Yield the rows, and return how they were made. With `earlier`, make them that way."""
+
+    def apply(
+        self,
+        sources: Sequence[Source],
+        preparation: Preparation,
+        options: InputOptions,
+        engine: Engine,
+        with_input: bool,
+        strict: bool,
+    ) -> Iterator[Batch]:
+        """A row for every record. One without a vector is not `usable`; if `strict`, an error."""
+
+
+def _maker(kind: str) -> Maker:
+    return importlib.import_module(MAKERS[kind])  # type: ignore[return-value]
 
 
 class Fitting:
+    """Batches to iterate over once. After that, `preparation` says how they were made."""
+
     preparation: Preparation
 
-    def __init__(self, sources: Sequence[Source]) -> None:
-        self._sources = sources
+    def __init__(self, making: Making) -> None:
+        self._making = making
 
     def __iter__(self) -> Iterator[Batch]:
-        for batch in _batches(self._sources):
-            self.preparation = Preparation(batch.block.width)
-            yield batch
+        self.preparation = yield from self._making
 
 
-def fit(sources: Sequence[Source], options: InputOptions, engine: Engine, scratch: Path) -> Fitting:
-    return Fitting(sources)
+def fit(
+    sources: Sequence[Source],
+    options: InputOptions,
+    engine: Engine,
+    scratch: Path,
+    earlier: Preparation | None = None,
+) -> Fitting:
+    """Vectors to cluster. `scratch` is an empty directory. With `earlier`, nothing is fitted."""
+    return Fitting(_fit(sources, _completed(options, earlier), engine, scratch, earlier))
 
 
 def apply(
@@ -52,5 +93,75 @@ def apply(
     engine: Engine,
     *,
     with_input: bool = False,
+    strict: bool = False,
 ) -> Iterator[Batch]:
-    return _batches(sources)
+    """New data, with a row for each record. `with_input` puts all its columns in `kept`."""
+    maker = _maker(preparation.kind)
+    batches = maker.apply(sources, preparation, options, engine, with_input, strict)
+    return map(functools.partial(_finish, preparation, strict), batches)
+
+
+def _completed(options: InputOptions, earlier: Preparation | None) -> InputOptions:
+    """The options, with what was not given taken from the earlier run or the defaults."""
+    before = earlier or Preparation(0)
+    names = ("kind", "missing", "scale", "normalize", "unique", *(["dtype"] if earlier else []))
+    values = {name: getattr(options, name) or getattr(before, name) for name in names}
+    for name, value in values.items() if earlier else ():
+        free = name == "missing" and (value != "mean" or before.fill)
+        if value != getattr(before, name) and not free:
+            raise contradiction("--as" if name == "kind" else f"--{name}")
+    return dataclasses.replace(options, **values)
+
+
+def _fit(
+    sources: Sequence[Source],
+    options: InputOptions,
+    engine: Engine,
+    scratch: Path,
+    earlier: Preparation | None,
+) -> Making:
+    made = Fitting(_maker(str(options.kind)).fit(sources, options, engine, scratch, earlier))
+    batches = iter(made)
+    if (first := next(batches, None)) is None:
+        raise InputError("The input has no row that can be clustered.", "See `kmeans-cli inspect`.")
+    dtype = options.dtype or first.block.values.dtype.name
+    needs_statistics = options.scale != "none" or options.missing == "mean"
+    if first.block.sparse and not earlier and (needs_statistics or dtype != "float64"):
+        flag = "--scale and --missing mean" if needs_statistics else "--dtype float32"
+        raise UsageError(f"Sparse vectors do not take {flag}.", "--normalize keeps them sparse.")
+    batches = itertools.chain([first], batches)
+    if options.unique:
+        batches = unique(batches, scratch / "unique")
+    names = ("kind", "missing", "scale", "normalize", "unique")
+    flags = {name: getattr(options, name) for name in names} | {"dtype": dtype}
+
+    if earlier or not needs_statistics:
+        yield from map(
+            functools.partial(_finish, earlier or Preparation(0, **flags), True), batches
+        )
+        return earlier or dataclasses.replace(made.preparation, **flags)
+    rows = spool(batches, scratch / "unscaled")
+    preparation = dataclasses.replace(made.preparation, **flags)
+    preparation = fit_statistics(preparation, Dataset(rows, engine), scratch)
+    pieces = (it for batch in rows.batches() for it in batch.slices(CHUNK_VALUES // rows.width))
+    yield from engine.local().each(functools.partial(_finish, preparation, True), pieces)
+    return preparation
+
+
+def _finish(preparation: Preparation, strict: bool, batch: Batch) -> Batch:
+    values = preparation.finish(batch.block.values)
+    usable = batch.usable
+    if usable is not None and not usable.all():
+        values = zeroed(values, ~usable)
+    if values is not batch.block.values and not in_range(stored(values)):
+        overflowed = rows_with(values, beyond(stored(values)) | np.isnan(stored(values)))
+        limit = "float32" if preparation.dtype == "float32" else f"{LARGEST_VALUE:.0e}"
+        message = (
+            f"Row {batch.rows[overflowed.argmax()] + 1:,} of the data has a value beyond {limit}."
+        )
+        if strict:
+            raise InputError(message, "Correct it, or use --scale or --dtype float64.")
+        events.warn(f"{message} It cannot be scored.")
+        values = zeroed(values, overflowed)
+        usable = ~overflowed if usable is None else usable & ~overflowed
+    return dataclasses.replace(batch.holding(values), usable=usable)

@@ -51,7 +51,7 @@ class Input:
         spool = scratch / "spool"
         shutil.rmtree(spool, ignore_errors=True)
         spool.mkdir()
-        fitting = fit(self.sources, self.reading, engine, spool, *([earlier] if earlier else []))
+        fitting = fit(self.sources, self.reading, engine, spool, earlier)
         written = write_vectors(directory, fitting)
         shutil.rmtree(spool)
         vectors = seal_vectors(directory, written, fitting.preparation.to_json())

@@ -4,6 +4,8 @@
 small job does.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -16,6 +18,25 @@ def from_numpy(array: np.ndarray) -> pa.Array:
     bits = np.packbits(array, bitorder="little") if array.dtype == bool else array
     buffer = pa.py_buffer(np.ascontiguousarray(bits))
     return pa.Array.from_buffers(pa.from_numpy_dtype(array.dtype), len(array), [None, buffer])
+
+
+def from_strings(strings: Sequence[str]) -> pa.Array:
+    encoded = [string.encode(errors="replace") for string in strings]
+    offsets = np.zeros(len(encoded) + 1, np.int32)
+    np.cumsum(np.fromiter(map(len, encoded), np.int32, len(encoded)), out=offsets[1:])
+    return from_utf8(offsets, b"".join(encoded))
+
+
+def from_utf8(offsets: np.ndarray, text: bytes | np.ndarray) -> pa.Array:
+    """Strings that stand end to end in `text`, with int32 offsets."""
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.string(), len(offsets) - 1, buffers)
+
+
+def string_lengths(strings: pa.Array) -> np.ndarray:
+    """In bytes."""
+    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return np.diff(offsets)
 
 
 def to_numpy(array: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -7,6 +7,7 @@ A part is one record batch, with the columns `row`, then `vector` (dense) or `in
 from __future__ import annotations
 
 import bisect
+import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -18,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from kmeans_cli import blocks
-from kmeans_cli.blocks import Block
+from kmeans_cli.blocks import Block, Matrix
 from kmeans_cli.store import manifest
 from kmeans_cli.store.arrays import from_numpy, to_numpy
 
@@ -26,6 +27,7 @@ KIND = "vectors"
 _UNSCORED = "_unscored.arrow"
 _VECTOR_COLUMNS = ("vector", "indices", "values", "weight")
 _SPARSE_PART_BYTES = 2**26
+_DENSE_PART_BYTES = 2**27  # Only long ids or kept text fill a part to this size.
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,30 @@ class Batch:
     # (n,) bool: False for a row that cannot be scored and gets cluster -1. Its values are zero.
     usable: np.ndarray | None = None
 
+    def where(self, wanted: np.ndarray | slice) -> Batch:
+        """The rows of a mask or a slice."""
 
-def write_vectors(directory: Path, batches: Iterable[Batch]) -> dict[str, Any]:
+        def cut(column: Any) -> Any:
+            if isinstance(column, pa.Array) and not isinstance(wanted, slice):
+                return column.filter(from_numpy(wanted))
+            return None if column is None else column[wanted]
+
+        return Batch(
+            self.block.take(wanted), *map(cut, (self.rows, self.ids, self.kept, self.usable))
+        )
+
+    def holding(self, values: Matrix) -> Batch:
+        """The same rows with other vectors."""
+        return dataclasses.replace(self, block=Block(values, self.block.weights))
+
+    def slices(self, length: int) -> Iterator[Batch]:
+        starts = range(0, len(self.rows), max(1, length))
+        return (self.where(slice(start, start + max(1, length))) for start in starts)
+
+
+def write_vectors(
+    directory: Path, batches: Iterable[Batch], lasting: bool = True
+) -> dict[str, Any]:
     """Stream batches into parts. The returned layout goes to `seal_vectors`."""
     directory.mkdir(parents=True, exist_ok=True)
     layout: dict[str, Any] = {"parts": [], "stored_values": 0}
@@ -63,7 +87,8 @@ def write_vectors(directory: Path, batches: Iterable[Batch]) -> dict[str, Any]:
 
         def write(path: Path, pieces: list[pa.RecordBatch]) -> str:
             _write_part(path, pieces)
-            syncer.submit(manifest.sync, path)  # A head start for the sync before publishing.
+            if lasting:
+                syncer.submit(manifest.sync, path)  # A head start for the sync before publishing.
             return manifest.checksum(path)
 
         for number, pieces in enumerate(_cut_into_parts(records())):
@@ -104,6 +129,11 @@ def _without_vectors(record: pa.RecordBatch) -> pa.RecordBatch:
     return record.select([name for name in record.schema.names if name not in _VECTOR_COLUMNS])
 
 
+def _descriptions(record: pa.RecordBatch) -> tuple[np.ndarray, Any, Any]:
+    ids, kept = (record[name] if name in record.schema.names else None for name in ("id", "kept"))
+    return to_numpy(record["row"]), ids, kept
+
+
 def _cut_into_parts(records: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
     """Regroup rows so that every dense block lies inside one part and needs no copy."""
     waiting: list[pa.RecordBatch] = []
@@ -115,10 +145,10 @@ def _cut_into_parts(records: Iterable[pa.RecordBatch]) -> Iterator[list[pa.Recor
             piece, record = record[: length - count], record[length - count :]
             waiting.append(piece)
             count, size = count + len(piece), size + piece.nbytes
-            if count == length or (sparse and size > _SPARSE_PART_BYTES):
+            if count == length or size > (_SPARSE_PART_BYTES if sparse else _DENSE_PART_BYTES):
                 yield waiting
-                waiting = []
-                count = size = 0
+                waiting, size = [], 0
+                count = 0 if sparse else count % length
     if waiting:
         yield waiting
 
@@ -161,6 +191,19 @@ class Vectors:
         if _UNSCORED not in self.manifest.files:
             return None
         return pa.Table.from_batches([self._part(_UNSCORED)])
+
+    def batches(self) -> Iterator[Batch]:
+        """What was written, a part at a time, and then the rows that have no vector."""
+        for name in self._names:
+            part = self._part(name)
+            yield Batch(self._to_block(part), *_descriptions(part))
+        if _UNSCORED in self.manifest.files:
+            like = self.read(0, 1)
+            part, length = self._part(_UNSCORED), blocks.most_rows(self.width)
+            for start in range(0, len(part), length):
+                rows, ids, kept = _descriptions(part[start : start + length])
+                zeros = like.take(np.zeros(len(rows), int))
+                yield Batch(Block(zeros.values * 0, zeros.weights), rows, ids, kept, rows < 0)
 
     def _pieces(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
         first = bisect.bisect_right(self._starts, start) - 1

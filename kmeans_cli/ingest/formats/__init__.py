@@ -1,0 +1,1 @@
+"""One reader for each file format. All give the Table of `tables`, and `reading` runs them."""

@@ -1,0 +1,191 @@
+"""Typed columns, as Parquet and Arrow files hold them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats import grid
+from kmeans_cli.ingest.formats.cells import Kind, Style
+from kmeans_cli.ingest.formats.tables import (
+    CHUNK_VALUES,
+    Chunk,
+    Column,
+    Fault,
+    Piece,
+    Request,
+    Table,
+    column_names,
+    require_width,
+    sample_length,
+)
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source
+from kmeans_cli.store.arrays import from_strings, from_utf8, to_numpy
+
+_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+
+
+class ColumnarTable(Table):
+    """A reader of such a format defines `first_rows` and `batches`."""
+
+    def __init__(self, source: Source, format: str, options: InputOptions) -> None:
+        super().__init__(source, format)
+        self._style = Style(options.decimal or ".", options.decimal is not None)
+        self.file: IO[bytes] = source.open_seekable()
+        try:
+            with self._explained():
+                self._examine(self.first_rows())
+        except BaseException:
+            self.close()
+            raise
+
+    def first_rows(self) -> pa.RecordBatch | None:
+        """Some rows from the start, with all columns."""
+        raise NotImplementedError
+
+    def batches(self, columns: list[int], length: int) -> Iterator[pa.RecordBatch]:
+        """The given columns, best in batches of `length` rows."""
+        raise NotImplementedError
+
+    def _examine(self, top: pa.RecordBatch | None) -> None:
+        if top is None:
+            return
+        require_width(self.source.name, top.num_columns)
+        top.validate(full=True)
+        self._top = top = top.slice(0, sample_length(top.num_columns))
+        self.sample_rows = len(top)
+        self.columns = list(map(_column, column_names(top.schema.names), top.columns))
+        require_width(self.source.name, max((it.size for it in self.columns), default=0))
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except InputError:
+            raise
+        except (pa.ArrowException, OSError, ValueError) as error:
+            reason = str(error).partition("\n")[0]
+            message = f"{self.source.name} is cut off, damaged or not {self.facts['Format']}"
+            raise InputError(f"{message} ({reason}).", "Copy or export the file again.") from None
+
+    def sample(self, position: int) -> Sequence[str]:
+        with self._explained():
+            return _labels(self._top.column(position)).to_pylist()
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        wanted = sorted({*request.numbers, *request.labels, *request.kept}) or [0]
+        columns = {position: self.columns[position] for position in wanted}
+        length = max(1, min(2**16, CHUNK_VALUES // sum(it.size for it in columns.values())))
+        with self._explained():
+            for batch in self.batches(wanted, length):
+                batch.validate(full=True)
+                for start in range(0, len(batch), length):
+                    rows = batch.slice(start, length)
+                    yield functools.partial(_convert, rows, columns, request, self._style)
+
+    def close(self) -> None:
+        self.file.close()
+
+
+def _is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _plain(array: pa.Array) -> pa.Array:
+    if isinstance(array, pa.ExtensionArray):
+        array = array.storage
+    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
+def _column(name: str, top: pa.Array) -> Column:
+    top = _plain(top)
+    kind = top.type
+    if isinstance(kind, _LISTS) and _is_number(kind.value_type):
+        size = next(filter(None, pc.list_value_length(top).to_pylist()), 0)
+        if not size:
+            return Column(name, Kind.OTHER)
+        short = kind.value_type in (pa.float32(), pa.float16())
+        return Column(name, Kind.NUMBER, size, vector=True, float32=short)
+    if _is_number(kind):
+        return Column(name, Kind.NUMBER, float32=kind in (pa.float32(), pa.float16()))
+    if _is_text(kind) or pa.types.is_null(kind):
+        return Column(name)
+    return Column(name, Kind.DATE if pa.types.is_temporal(kind) else Kind.OTHER)
+
+
+def _convert(
+    batch: pa.RecordBatch, columns: dict[int, Column], request: Request, style: Style
+) -> Chunk:
+    arrays = dict(zip(columns, batch.columns, strict=True))
+    short = all(columns[position].float32 for position in request.numbers)
+    dtype = np.dtype(np.float32 if short else np.float64)
+    parts = []
+    for position in request.numbers:
+        array, column = _plain(arrays[position]), columns[position]
+        if column.vector:
+            parts.append(_vectors(array, column.size, dtype, position, request.lenient))
+        elif _is_number(array.type) or pa.types.is_boolean(array.type):
+            parts.append(_floats(array, dtype)[:, None])
+        else:
+            cells = _labels(array).to_pylist()
+            parts.append(grid.to_numbers(cells, range(len(cells)), [position], request, style))
+    numbers = parts[0] if len(parts) == 1 else np.hstack([np.empty((len(batch), 0), dtype), *parts])
+    labels = [_labels(arrays[position]) for position in request.labels]
+    kept = [_plain(arrays[position]) for position in request.kept]
+    kept = [array.cast(pa.string()) if _is_text(array.type) else array for array in kept]
+    return Chunk(numbers, labels, kept, len(batch))
+
+
+def _floats(array: pa.Array, dtype: np.dtype) -> np.ndarray:
+    if pa.types.is_decimal(array.type):
+        array = array.cast(pa.string())  # Arrow's direct cast is not correctly rounded.
+    array = array.cast(pa.from_numpy_dtype(dtype), safe=False)
+    if not array.null_count:
+        return to_numpy(array)
+    values = np.full(len(array), np.nan, dtype)
+    values[to_numpy(array.is_valid())] = to_numpy(array.drop_null())
+    return values
+
+
+def _vectors(array: pa.Array, size: int, dtype: np.dtype, column: int, lenient: bool) -> np.ndarray:
+    lengths = _floats(pc.list_value_length(array), np.dtype(np.float64))
+    values = _floats(array.flatten(), dtype)
+    if (fitting := lengths == size).all():
+        return values.reshape(len(array), size)
+    if (wrong := ~fitting & (lengths > 0)).any() and not lenient:
+        row = int(wrong.argmax())
+        problem = f"expected {size:,} values, found {int(lengths[row]):,}."
+        raise Fault(row, column, problem, "All vectors must have the same length.")
+    full = np.full((len(array), size), np.nan, dtype)
+    full[fitting] = values[fitting.repeat(np.nan_to_num(lengths).astype(int))].reshape(-1, size)
+    return full
+
+
+def _labels(array: pa.Array) -> pa.Array:
+    array = _plain(array)
+    try:
+        text = array.cast(pa.string())
+    except pa.ArrowException:  # Lists, structs, and bytes that are no text.
+        return from_strings(list(map(_spelled, array.to_pylist())))
+    if text.null_count:
+        text = pc.coalesce(text, from_utf8(np.zeros(len(text) + 1, np.int32), b""))
+    return pc.utf8_trim(text, " ")
+
+
+def _spelled(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.hex()
+    return "" if value is None else json.dumps(value, default=str, ensure_ascii=False)

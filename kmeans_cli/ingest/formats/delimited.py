@@ -1,0 +1,125 @@
+"""Delimited text: CSV and its relatives, and columns separated by blanks."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+from collections.abc import Callable, Sequence
+
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats import dialect, grid
+from kmeans_cli.ingest.formats.cells import Style, detect_style
+from kmeans_cli.ingest.formats.layout import Layout, Row, find_layout
+from kmeans_cli.ingest.formats.lines import LineTable, Text
+from kmeans_cli.ingest.formats.tables import Chunk, Fault, Request, require_width, sample_length
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source
+
+_SEPARATOR_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\s]*', re.I | re.A)  # Excel's convention.
+_SHAPE_LINE = re.compile(r"\s*(\d{1,15})[ \t,;]+(\d{1,7})[\s,;]*", re.A)
+
+
+class DelimitedTable(LineTable):
+    _promised: int | None = None
+
+    def examine(self, options: InputOptions) -> None:
+        start, delimiter = options.skip_rows or 0, options.delimiter
+        if told := _SEPARATOR_LINE.fullmatch("".join(self.head[start : start + 1])):
+            start, delimiter = start + 1, delimiter or told[1]
+        self._delimiter = delimiter = delimiter or dialect.detect_delimiter(self.head[start:])
+        if not (rows := self._first_rows(start)):
+            return
+        self._layout = self._after_shape_line(rows, options) or self._find_layout(rows, options)
+        self._sample = grid.adopt(self, self._layout, rows)
+        if not self.sample_rows and not self.whole:
+            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        usual = "," if delimiter == ";" else "."
+        cells = itertools.chain.from_iterable(self._sample)
+        self._style = detect_style(cells, usual, options.decimal)
+        self.facts["Separator"] = dialect.NAMES.get(delimiter, delimiter)
+        self.facts["Decimal mark"] = self._style.decimal
+
+    def _first_rows(self, start: int) -> list[Row]:
+        rows: list[Row] = []
+        widest = 1
+        try:
+            for row in dialect.split(self.head, self._delimiter, start):
+                if "".join(row.cells).strip():
+                    rows.append(row)
+                widest = max(widest, len(row.cells))
+                require_width(self.where(row.line + 1), widest - (row.cells[-1] == ""))
+                if len(rows) >= 1.1 * sample_length(widest) + 5 and row.cells[0][:1] != "#":
+                    break
+        except Fault as fault:  # With rows enough to go on, reading reports it in its turn.
+            cut_by_head = isinstance(fault, dialect.Unfinished) and not self.whole
+            if len(rows) < (2 if cut_by_head else 20):
+                raise
+        if not rows and not self.whole:
+            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        return rows
+
+    def _find_layout(self, rows: Sequence[Row], options: InputOptions) -> Layout:
+        return find_layout(rows, options, blanks=self._delimiter == dialect.BLANKS)
+
+    def _after_shape_line(self, rows: list[Row], options: InputOptions) -> Layout | None:
+        """The layout, if the first line only says how many rows and columns follow."""
+        shape = _SHAPE_LINE.fullmatch(self.head[rows[0].line])
+        if not shape or len(rows) < 2 or options.skip_rows is not None or options.header:
+            return None
+        count, width = int(shape[1]), int(shape[2])
+        if width not in (len(rows[1].cells), len(rows[1].cells) - 1):
+            return None
+        layout = self._find_layout(rows[1:], options)
+        if width not in (layout.width, len(layout.numeric)):
+            return None
+        if layout.width == 2 and len(layout.numeric) == 2:  # The line could well be a point.
+            lines = sum(bool(line.strip()) for line in self.head[layout.start :])
+            if count < max(3, lines) or count != lines + self.lines_after_head():
+                return None
+        self._promised = count
+        self.facts["Skipped"] = f"line {rows[0].line + 1}, the table's shape"
+        self.notes.append(
+            f"line {rows[0].line + 1} gives the shape, {count:,} x {width:,}, and is not a point. "
+            "--skip-rows 0 overrides this."
+        )
+        return layout
+
+    def sample(self, position: int) -> Sequence[str]:
+        return self._sample[position]
+
+    def parser(self, request: Request) -> Callable[[Text], Chunk]:
+        return functools.partial(parse, self._delimiter, self._layout, self._style, request)
+
+    def finish(self, rows: int) -> None:
+        super().finish(rows)
+        if self._promised not in (None, rows):
+            raise InputError(
+                f"{self.source.name}, line 1: {self._promised:,} rows are announced here, but "
+                f"{rows:,} follow.",
+                "Check that the file is whole. --skip-rows 1 ignores that line.",
+            )
+
+
+def open_table(source: Source, options: InputOptions) -> DelimitedTable:
+    return DelimitedTable.opened(source, "delimited text", options)
+
+
+def parse(delimiter: str, layout: Layout, style: Style, request: Request, text: Text) -> Chunk:
+    if request.compiled:
+        from kmeans_cli.ingest.formats.scanning import scan  # Imported late: it loads Numba.
+
+        if (chunk := scan(delimiter, layout, style, request, text)) is not None:
+            return chunk
+    lines = text.lines()
+    rows, places, span = [], [], len(lines)
+    try:
+        for line, _, cells in dialect.split(lines, delimiter):
+            if grid.is_data(line, cells, layout):
+                rows.append(cells)
+                places.append(line)
+    except dialect.Unfinished as unfinished:
+        span = unfinished.line
+    chunk = grid.to_chunk(rows, places, span, request, style)
+    chunk.tail = "".join(lines[span:]).encode()
+    return chunk

@@ -1,0 +1,171 @@
+"""JSON Lines: an object or an array on each line. Lists of numbers are vectors."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from kmeans_cli.ingest.formats import grid
+from kmeans_cli.ingest.formats.cells import Kind, Style
+from kmeans_cli.ingest.formats.layout import ragged
+from kmeans_cli.ingest.formats.lines import LineTable, Text
+from kmeans_cli.ingest.formats.tables import (
+    Chunk,
+    Column,
+    Fault,
+    Request,
+    column_names,
+    require_width,
+    sample_length,
+)
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source
+
+_DEEPEST = 20
+_ONE_A_LINE = "Each line must be one JSON object. For a JSON array, use: jq -c '.[]'"
+
+
+class _Number(str):
+    """A JSON number as it was written, so that a long id keeps all its digits."""
+
+    __slots__ = ()
+
+
+_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+
+
+class JsonTable(LineTable):
+    def examine(self, options: InputOptions) -> None:
+        self.first_line = (options.skip_rows or 0) + 1
+        self._style = Style(options.decimal or ".", options.decimal is not None)
+        self._every_number = options.columns is None
+        self._top: list[dict[Any, Any]] = []
+        keys: dict[Any, Any] = {}  # Each with its first value that is not null.
+        for _, record in _records(self.head, self.first_line - 1):
+            self._top.append(record)
+            keys.update({key: it for key, it in record.items() if keys.get(key) in (None, [])})
+            require_width(self.source.name, len(keys))
+            if len(self._top) >= sample_length(len(keys)):
+                break
+        if not keys and not self.whole:
+            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        self.named = not self._top or 0 not in self._top[0]
+        self._keys = list(keys if self.named else self._top[0])
+        names = column_names([str(key) if self.named else "" for key in self._keys])
+        self.columns = list(map(_column, names, keys.values()))
+        require_width(self.source.name, max((it.size for it in self.columns), default=0))
+        self.sample_rows = len(self._top) if keys else 0
+
+    def sample(self, position: int) -> Sequence[str]:
+        return [_cell(record.get(self._keys[position])) for record in self._top]
+
+    def parser(self, request: Request) -> Callable[[Text], Chunk]:
+        closed = self._every_number and not request.lenient
+        return functools.partial(_parse, self._keys, self.columns, closed, self._style, request)
+
+
+def open_table(source: Source, options: InputOptions) -> JsonTable:
+    return JsonTable.opened(source, "JSON Lines", options)
+
+
+def _column(name: str, value: Any) -> Column:
+    if not isinstance(value, list):
+        return Column(name)
+    if any(isinstance(item, _Number) for item in value):
+        return Column(name, Kind.NUMBER, len(value), vector=True)
+    return Column(name, Kind.OTHER)
+
+
+def _records(lines: Sequence[str], start: int = 0) -> Iterator[tuple[int, dict[Any, Any]]]:
+    """Objects with nested keys joined by dots, and arrays keyed by position."""
+    for line in range(start, len(lines)):
+        text = lines[line].strip().removeprefix("\ufeff")
+        if not text or text.startswith(("#", "//", "```")):
+            continue
+        try:
+            record = _DECODER.decode(text)
+        except json.JSONDecodeError as error:
+            problem = f"not valid JSON at character {error.colno} ({error.msg})."
+            raise Fault(line, None, problem, _ONE_A_LINE) from None
+        except RecursionError:
+            raise _too_deep(line) from None
+        if isinstance(record, dict):
+            nested = dict in map(type, record.values())
+            yield line, dict(_flattened(record, "", _DEEPEST, line)) if nested else record
+        elif isinstance(record, list) and not {dict, list} & set(map(type, record)):
+            yield line, dict(enumerate(record))
+        else:
+            raise Fault(line, None, "this is not one record.", _ONE_A_LINE)
+
+
+def _flattened(record: dict, prefix: str, depth: int, line: int) -> Iterator[tuple[str, Any]]:
+    if not depth:
+        raise _too_deep(line)
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.", depth - 1, line)
+        else:
+            yield prefix + key, value
+
+
+def _too_deep(line: int) -> Fault:
+    return Fault(line, None, f"the JSON is nested more than {_DEEPEST} deep.", "Flatten it.")
+
+
+def _cell(value: Any, depth: int = 0) -> str:
+    if isinstance(value, str):
+        return json.dumps(value, ensure_ascii=False) if depth and type(value) is str else value
+    if depth > _DEEPEST:
+        return "..."
+    if isinstance(value, list):
+        return f"[{', '.join(_cell(item, depth + 1) for item in value)}]"
+    if isinstance(value, dict):
+        pairs = (f"{_cell(key, 1)}: {_cell(item, depth + 1)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    return "" if value is None and not depth else json.dumps(value)
+
+
+def _parse(
+    keys: list[Any], columns: list[Column], closed: bool, style: Style, request: Request, text: Text
+) -> Chunk:
+    """`closed` says that a number under a key that the sample lacked would be a lost feature."""
+    lines, known = text.lines(), set(keys)
+    texts = sorted({*request.labels, *request.kept})
+    flat: list[Any] = []
+    rows, places = [], []
+    for line, record in _records(lines):
+        if record.keys() != known:
+            _check_keys(line, record, keys, closed)
+        for position in request.numbers:
+            value, column = record.get(keys[position]), columns[position]
+            if not column.vector:
+                flat.append(value)
+            elif isinstance(value, list) and len(value) == column.size:
+                flat += value
+            elif value in (None, []) or request.lenient:
+                flat += [""] * column.size
+            else:
+                found = len(value) if isinstance(value, list) else 1
+                problem = f"expected {column.size:,} values, found {found:,}."
+                raise Fault(line, position, problem, "All vectors must have the same length.")
+        rows.append({position: _cell(record.get(keys[position])) for position in texts})
+        places.append(line)
+    if not set(map(type, flat)) <= {str, _Number}:
+        flat = list(map(_cell, flat))
+    if style.decimal == ",":
+        flat = [it.replace(".", ",") if isinstance(it, _Number) else it for it in flat]
+    owners = [[position] * columns[position].size for position in request.numbers]
+    numbers = grid.to_numbers(flat, places, list(itertools.chain(*owners)), request, style)
+    return grid.with_text(numbers, rows, places, len(lines), request)
+
+
+def _check_keys(line: int, record: dict[Any, Any], keys: list[Any], closed: bool) -> None:
+    if 0 in keys or 0 in record:
+        raise ragged(line, len(keys), list(record))
+    for key in record.keys() - keys if closed else ():
+        if isinstance(record[key], _Number):
+            problem = f"{key!r} holds a number here, but the first records do not have it."
+            raise Fault(line, None, problem, "Say which columns to use with --columns.")

@@ -1,0 +1,234 @@
+"""Finding the table in a grid of cells: titles above it, its header, and its width.
+
+A line that could be a row of data is never skipped. Where it is a faulty one, reading fails there.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kmeans_cli.ingest.formats.cells import SPREADSHEET_ERRORS, Kind, kind_of
+from kmeans_cli.ingest.formats.tables import Fault
+from kmeans_cli.ingest.options import InputOptions
+
+_TOP_CELLS = 20_000
+_INDEX_NAMES = ("id", "name", "index")
+
+
+class Row(NamedTuple):
+    line: int  # Lines before it.
+    end: int  # Lines up to its end.
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    width: int
+    start: int  # Lines before the data.
+    numeric: frozenset[int]  # The columns that hold mostly numbers.
+    names: list[str] | None = None
+    header_line: int | None = None
+    titles: int = 0  # Lines of text that were skipped, comments aside.
+
+    def is_comment(self, cells: Sequence[str]) -> bool:
+        """A line that starts with # is a comment, unless it reads as a row: #12,0.5,0.7."""
+        if not _hashed(cells):
+            return False
+        if 0 in self.numeric or len(cells) < self.width:
+            return True
+        kinds = {kind_of(cells[column]) for column in self.numeric}
+        if Kind.NUMBER in kinds:
+            return cells[0].startswith("# ") and (Kind.TEXT in kinds or len(cells) > self.width)
+        return Kind.TEXT in kinds or len(cells) > self.width
+
+
+def ragged(line: int, expected: int, cells: Sequence[str]) -> Fault:
+    problem = f"expected {expected:,} value{'s' * (expected != 1)}, found {len(cells):,}."
+    hint = "Correct that line, or set --delimiter or --skip-rows if the table was misjudged."
+    return Fault(line, None, problem, hint)
+
+
+def _hashed(cells: Sequence[str]) -> bool:
+    return cells[0].startswith("#") and cells[0].strip().lower() not in SPREADSHEET_ERRORS
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """The length without empty cells at the end."""
+    length = len(cells)
+    while length and not cells[length - 1].strip():
+        length -= 1
+    return length
+
+
+def top_rows(rows: Sequence[Row]) -> list[Row]:
+    """As many of the first rows as it takes to see the table's shape."""
+    comments = next((at for at, row in enumerate(rows) if not _hashed(row.cells)), 0)
+    if comments > 50 and len({len(row.cells) for row in rows[: comments + 1]}) > 1:
+        rows = rows[comments - 1 :]  # Such a long preamble would fill the view.
+    sizes = itertools.accumulate(len(row.cells) for row in rows[:120])
+    return list(rows[: max(6, sum(size < _TOP_CELLS for size in sizes))])
+
+
+def find_layout(rows: Sequence[Row], options: InputOptions, blanks: bool = False) -> Layout:
+    """`rows` are the first that are not empty; `blanks` says that spaces separate their cells."""
+    return _Top(top_rows(rows), blanks).layout(options)
+
+
+class _Top:
+    """The first rows, with the kind of every cell."""
+
+    def __init__(self, rows: list[Row], blanks: bool) -> None:
+        self.rows, self.blanks = rows, blanks
+        known = {cell: kind_of(cell) for cell in {cell for row in rows for cell in row.cells}}
+        self.kinds = [[known[cell] for cell in row.cells] for row in rows]
+        plain = [at for at, row in enumerate(rows) if not _hashed(row.cells)]
+        with_numbers = [at for at in plain if Kind.NUMBER in self.kinds[at]]
+        with_numbers = with_numbers or [at for at, it in enumerate(self.kinds) if Kind.NUMBER in it]
+        body = with_numbers or plain or list(range(len(rows)))
+        counts = Counter(len(rows[at].cells) for at in body)
+        worded = {len(rows[at].cells) for at in plain if Kind.NUMBER not in self.kinds[at]}
+        length = max(counts, key=lambda each: counts[each] + (each in worded) / 2)
+        self.body = [at for at in body if len(rows[at].cells) == length]
+        self.length = length
+        self.width = max(_filled(rows[at].cells) for at in self.body)  # Less trailing separators.
+        columns = list(zip(*(self.kinds[at] for at in self.body), strict=True))
+        self.numeric = frozenset(
+            column
+            for column, kinds in enumerate(columns)
+            if kinds.count(Kind.NUMBER) >= max(1, kinds.count(Kind.TEXT))
+        )
+        self.used = [
+            column
+            for column in range(self.width)
+            if any(rows[at].cells[column].strip() for at in self.body)
+        ]
+
+    def _count(self, at: int, kind: Kind) -> int:
+        kinds = self.kinds[at]
+        return sum(kinds[column] is kind for column in self.numeric if column < len(kinds))
+
+    def _fits(self, at: int) -> bool:
+        cells = self.rows[at].cells
+        return len(cells) >= self.width and _filled(cells) <= self.length
+
+    def _is_data(self, at: int) -> bool:
+        kinds = self.kinds[at]
+        if _hashed(self.rows[at].cells) and (0 in self.numeric or not self._fits(at)):
+            return False
+        if Kind.NUMBER in kinds and Kind.TEXT not in kinds:
+            return True
+        return self._fits(at) and 2 * self._count(at, Kind.NUMBER) > len(self.numeric)
+
+    def _names(self, at: int) -> int:
+        """How many different names the row would give the columns; 0 if it is no header."""
+        cells = self.rows[at].cells
+        if not self._fits(at) or (_hashed(cells) and self._comment_marker(at)):
+            return 0
+        if self.numeric and self._count(at, Kind.TEXT) <= self._count(at, Kind.NUMBER):
+            return 0
+        names = [name for column in self.used if (name := cells[column].strip())]
+        return len(set(names)) if 2 * len(names) > len(self.used) or cells[0] == "" else 0
+
+    def _comment_marker(self, at: int) -> bool:
+        """# by itself may name a column of row numbers, and #id may name the ids."""
+        first = self.rows[at].cells[0]
+        return first.startswith(("# ", "##")) or (self.blanks and first == "#")
+
+    def _commented_names(self, at: int) -> list[str] | None:
+        """The names in `# x y`, as NumPy's savetxt writes them."""
+        first, *others = self.rows[at].cells
+        names = [first.lstrip("# "), *others]
+        names = names[1:] if self.blanks and not names[0] else names
+        fitting = _hashed([first]) and self.width <= len(names) <= self.length > 1
+        return names if fitting and Kind.NUMBER not in map(kind_of, names) else None
+
+    def _numbered_header(self, at: int) -> bool:
+        """Names that are numbers in a run: pandas' 0,1,2, or years."""
+        cells = [cell.strip() for cell in self.rows[at].cells[: self.width]]
+        label = cells[0] if cells and not re.fullmatch("[0-9]{1,4}", cells[0]) else None
+        run = list(itertools.dropwhile(lambda cell: not re.fullmatch("[0-9]{1,4}", cell), cells))
+        below = [self.rows[other].cells[: self.width][-len(run) :] for other in self.body]
+        below = below[self.body.index(at) + 1 :] if at in self.body else []
+        if len(run) < 2 or not below or run != [str(int(run[0]) + n) for n in range(len(run))]:
+            return False
+        if 1900 <= int(run[0]) <= 2100:
+            return not any(re.fullmatch(r"\s*(19|20)\d\d\s*", row[0]) for row in below)
+        if label is not None:
+            return int(run[0]) <= 1 and label.lower() in ("", *_INDEX_NAMES)
+        fractions = all("." in cell for row in below for cell in row)
+        return run[0] == "0" and not self.blanks and fractions and len(run) * len(below) >= 20
+
+    def layout(self, options: InputOptions) -> Layout:
+        rows = self.rows
+        first = next((at for at in range(len(rows)) if self._is_data(at)), len(rows))
+        plain = next((at for at, row in enumerate(rows) if not self._comment_marker(at)), 0)
+        searching = options.skip_rows is None
+        above = range(first if searching else min(first, plain + 1))
+        if options.header is not False:
+            header = max(above, key=self._names, default=None)
+            if header is not None and self._names(header):
+                return self._under(header, rows[header].cells)
+            if first < len(rows) and self._numbered_header(first):
+                return self._under(first, rows[first].cells)
+        start = 0
+        while start < min(first, len(rows) - 1) and self._is_title(start, searching):
+            start += 1
+        if options.header is not False and start and rows[start - 1].end == rows[start].line:
+            names = self._commented_names(start - 1) or self._misfit_names(start - 1)
+            if names:
+                return self._under(start - 1, names)
+        if options.header:
+            return self._under(start, rows[start].cells, forced=True)
+        return Layout(self.width, rows[start].line, self.numeric, titles=self._titles(start))
+
+    def _is_title(self, at: int, searching: bool) -> bool:
+        row = self.rows[at]
+        if _hashed(row.cells):
+            return self._comment_marker(at) or not self._fits(at) or 0 in self.numeric
+        if not searching:
+            return self._row_names_follow(at)
+        words, numbers = self._count(at, Kind.TEXT), self._count(at, Kind.NUMBER)
+        if self._fits(at) and self.width > 1:  # Spreadsheets pad a title to the table's width.
+            apart = row.end < self.rows[at + 1].line
+            return _filled(row.cells) == 1 and not numbers and (apart or bool(words))
+        return not self._fits(at) and (bool(words) or not numbers)
+
+    def _row_names_follow(self, at: int) -> bool:
+        """R's write.table gives the column of row names no name."""
+        if _filled(self.rows[at].cells) != self.width - 1 or Kind.NUMBER in self.kinds[at]:
+            return False
+        firsts = [self.rows[other].cells[0] for other in self.body]
+        counting = firsts == [str(number + 1) for number in range(len(firsts))]
+        return len(set(firsts)) == len(firsts) and (0 not in self.numeric or counting)
+
+    def _misfit_names(self, at: int) -> list[str] | None:
+        """Words right above the data are a title, unless they look too much like a header."""
+        cells = self.rows[at].cells
+        length = _filled(cells)
+        if _hashed(cells) or Kind.NUMBER in self.kinds[at] or self._fits(at):
+            return None
+        if length > 1 and self._row_names_follow(at):
+            return ["", *cells]
+        below = [self.rows[other].cells for other in self.body]
+        if length == 1 and self.width == 2 and not self.blanks:
+            if all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in below):
+                hint = "For one column of numbers like 1,5 pass --delimiter ';'. Else --skip-rows."
+                raise Fault(self.rows[at].line, None, "one name stands above two columns.", hint)
+        elif length > 1 and not self.blanks:
+            row = next(row for row in self.rows[at + 1 :] if len(row.cells) != length)
+            raise ragged(row.line, length, row.cells)
+        return None
+
+    def _under(self, at: int, names: list[str], forced: bool = False) -> Layout:
+        row = self.rows[at]
+        width = _filled(names) if forced and not self._fits(at) else max(self.width, _filled(names))
+        numeric = frozenset(column for column in self.numeric if column < width)
+        return Layout(width, row.end, numeric, names[:width], row.line + 1, self._titles(at))
+
+    def _titles(self, before: int) -> int:
+        return sum(not _hashed(row.cells) for row in self.rows[:before])

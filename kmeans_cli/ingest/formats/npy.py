@@ -1,0 +1,85 @@
+"""NumPy's .npy files: a matrix with a row for each point, or one column."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from tokenize import TokenError
+
+import numpy as np
+from numpy.lib import format as npy
+
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats.cells import Kind
+from kmeans_cli.ingest.formats.tables import (
+    CHUNK_VALUES,
+    Chunk,
+    Column,
+    Piece,
+    Request,
+    Table,
+    column_names,
+    require_width,
+    sample_length,
+)
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source, mapped
+from kmeans_cli.store.arrays import from_numpy, from_strings
+
+
+class ArrayTable(Table):
+    named = False
+
+    def __init__(self, source: Source, array: np.ndarray) -> None:
+        super().__init__(source, f"NumPy array of {array.dtype.name}")
+        self._array = array
+        short = array.dtype.kind == "f" and array.dtype.itemsize <= 4
+        names = column_names([""] * array.shape[1])
+        self.columns = [Column(name, Kind.NUMBER, float32=short) for name in names]
+        self.sample_rows = min(len(array), sample_length(len(names))) if names else 0
+
+    def sample(self, position: int) -> Sequence[str]:
+        return _spelled(self._array[: self.sample_rows, position])
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        length = max(1, CHUNK_VALUES // len(self.columns))
+        dtype = np.dtype(np.float32 if self.columns[0].float32 else np.float64)
+        for start in range(0, len(self._array), length):
+            yield functools.partial(_convert, self._array[start : start + length], dtype, request)
+
+
+def open_table(source: Source, options: InputOptions) -> ArrayTable:
+    with source.open_seekable() as file:
+        try:
+            first_version = npy.read_magic(file) == (1, 0)
+            read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+            shape, by_columns, dtype = read_header(file)
+            if dtype.kind not in "biuf" or len(shape) not in (1, 2):
+                message = f"{source.name} holds an array of {dtype.name} with shape {shape}."
+                raise InputError(message, "Save a 2-D array of numbers, with a row for each point.")
+            if min(shape) < 0:
+                raise ValueError("its shape is negative")
+            require_width(source.name, math.prod(shape[1:]))
+            values = np.frombuffer(mapped(file), dtype, math.prod(shape), file.tell())
+            shape = (shape[0], math.prod(shape[1:]))
+            return ArrayTable(source, values.reshape(shape, order="F" if by_columns else "C"))
+        except InputError:
+            raise
+        except (ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
+            message = f"{source.name} is cut off, damaged or not a .npy file ({error})."
+            raise InputError(message, "Save it again with numpy.save.") from None
+
+
+def _convert(rows: np.ndarray, dtype: np.dtype, request: Request) -> Chunk:
+    whole = request.numbers == tuple(range(rows.shape[1]))
+    with np.errstate(all="ignore"):
+        numbers = np.array(rows if whole else rows[:, request.numbers], dtype, order="C")
+    labels = [from_strings(_spelled(rows[:, position])) for position in request.labels]
+    stored = np.float64 if rows.itemsize > 8 else rows.dtype.newbyteorder("=")
+    kept = [from_numpy(rows[:, position].astype(stored)) for position in request.kept]
+    return Chunk(numbers, labels, kept, len(rows))
+
+
+def _spelled(column: np.ndarray) -> list[str]:
+    return ["" if text == "nan" else text.removesuffix(".0") for text in map(str, column)]

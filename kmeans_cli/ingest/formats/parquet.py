@@ -1,0 +1,32 @@
+"""Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kmeans_cli.ingest.formats.columnar import ColumnarTable
+from kmeans_cli.ingest.formats.tables import sample_length
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source
+
+
+class ParquetTable(ColumnarTable):
+    def first_rows(self) -> pa.RecordBatch | None:
+        # Without a buffer size, a whole row group is read at once, however large it is.
+        self._parquet = pq.ParquetFile(self.file, buffer_size=2**16, pre_buffer=False)
+        self._names = self._parquet.schema_arrow.names
+        length = sample_length(len(self._names))
+        return next(filter(len, self._parquet.iter_batches(length, use_threads=False)), None)
+
+    def batches(self, columns: list[int], length: int) -> Iterator[pa.RecordBatch]:
+        names = [self._names[position] for position in columns]
+        by_name = len(set(self._names)) == len(self._names) and "." not in "".join(names)
+        for batch in self._parquet.iter_batches(length, columns=names if by_name else None):
+            yield batch.select(names if by_name else columns)
+
+
+def open_table(source: Source, options: InputOptions) -> ParquetTable:
+    return ParquetTable(source, "Parquet", options)

@@ -1,0 +1,183 @@
+"""Opening a source as a table, and reading many tables' pieces in parallel and in order."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import importlib
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from kmeans_cli import events
+from kmeans_cli.engine.dataset import Engine
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats.tables import (
+    Chunk,
+    Fault,
+    Piece,
+    Request,
+    Table,
+    attempt,
+    ready,
+    sample_length,
+)
+from kmeans_cli.ingest.options import FORMATS, InputOptions
+from kmeans_cli.ingest.sources import Source, UnreadableError
+
+_WORTH_COMPILING = 2**20  # Bytes. Below this, Python has finished before a kernel is loaded.
+
+
+def detect_format(source: Source) -> str:
+    head = source.head()
+    found = [name for name, it in FORMATS.items() if it.magic and re.match(it.magic, head)]
+    found += [name for name, it in FORMATS.items() if head and source.suffix in it.suffixes]
+    found += [name for name, it in FORMATS.items() if it.looks and re.match(it.looks, head)]
+    return found[0] if found else "csv"
+
+
+def open_table(source: Source, options: InputOptions) -> Table:
+    reader = FORMATS[options.format or detect_format(source)].reader
+    return importlib.import_module(f"{__package__}.{reader}").open_table(source, options)
+
+
+class Input:
+    """All the sources as one run of rows. `first` is the first table that has any.
+
+    Use it in a `with` statement: look at `first` and `sample`, then call `read` once.
+    """
+
+    def __init__(self, sources: Sequence[Source], options: InputOptions) -> None:
+        self._sources = sources
+        self._unopened = (open_table(source, options) for source in sources)
+        self._open: deque[Table] = deque()
+        self._waiting: deque[Table] = deque()
+        self.sample_rows = 0
+        try:
+            self._open_enough()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _open_enough(self) -> None:
+        """The sample runs on from file to file, so that it is the same however rows are split."""
+        for table in self._unopened:
+            if not table.sample_rows:
+                table.close()
+                continue
+            self._open.append(table)
+            self._waiting.append(table)
+            self.first = self._waiting[0]
+            wanted = sample_length(len(self.first.columns))
+            self.sample_rows = min(wanted, self.sample_rows + table.sample_rows)
+            if self.sample_rows == wanted:
+                break
+        if not self.sample_rows:
+            others = len(self._sources) - 1
+            subject = self._sources[0].name if self._sources else "The input"
+            message = f"{subject} is empty: it holds no rows of data"
+            message += f", nor do the {others:,} other files." if others > 0 else "."
+            raise InputError(message, "Check the path, and the job that wrote it.")
+
+    def __enter__(self) -> Input:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        for table in self._open:
+            table.close()
+
+    @property
+    def sampled(self) -> list[Table]:
+        """The tables that hold the first `sample_rows` rows."""
+        return list(self._waiting)
+
+    def read(self, request_for: Callable[[Table], Request], engine: Engine) -> Iterator[Chunk]:
+        """Every row, in chunks that are never empty."""
+        started: deque[tuple[Table, Request, Piece | None]] = deque()
+        outcomes = engine.each(attempt, self._pieces(request_for, started))
+        held: Chunk | None = None  # One chunk waits, until it is known whether it is the last.
+        lines = rows = 0
+        with contextlib.closing(outcomes):  # type: ignore[type-var]
+            for outcome in outcomes:
+                table, request, piece = started.popleft()
+                line = table.first_line + lines
+                try:
+                    if piece is None:
+                        ready(outcome)
+                        table.finish(rows)
+                    else:
+                        chunk = ready(table.settle(piece, outcome))
+                except (Fault, InputError) as error:
+                    yield from filter(None, [held])  # Its own errors come earlier in the file.
+                    raise _located(error, table, line) from None
+                if piece is None:
+                    self._close(table)
+                    lines = rows = 0
+                    if held:
+                        held.last = True
+                        yield held
+                    held = None
+                    continue
+                lines, rows = lines + chunk.span, rows + len(chunk)
+                if len(chunk):
+                    yield from filter(None, [held])
+                    chunk.table, chunk.request, chunk.first_line = table, request, line
+                    held = chunk
+                _tell(table)
+
+    def _pieces(
+        self,
+        request_for: Callable[[Table], Request],
+        started: deque[tuple[Table, Request, Piece | None]],
+    ) -> Iterator[Piece]:
+        """Each table's pieces and then a mark for its end, which an error takes the place of."""
+        large = sum(source.size or 0 for source in self._sources) > _WORTH_COMPILING
+        table = self.first
+        try:
+            for table in self._tables():
+                request = request_for(table)
+                small = table.known_size is not None and table.known_size <= _WORTH_COMPILING
+                request = dataclasses.replace(request, compiled=large or not small)
+                _tell(table)
+                for piece in table.pieces(request):
+                    started.append((table, request, piece))
+                    yield piece
+                started.append((table, request, None))
+                yield _nothing
+        except InputError as error:
+            started.append((table, Request(), None))
+            yield functools.partial(ready, error)
+
+    def _tables(self) -> Iterator[Table]:
+        while self._waiting:
+            yield self._waiting.popleft()
+        for table in self._unopened:
+            self._open.append(table)
+            if table.sample_rows:
+                yield table
+            else:
+                self._close(table)
+
+    def _close(self, table: Table) -> None:
+        table.close()
+        self._open.remove(table)
+
+
+def _nothing() -> Chunk:
+    return Chunk(np.empty((0, 0)), [], [], span=0)
+
+
+def _tell(table: Table) -> None:
+    while table.notes:
+        events.note(f"{table.source.name}: {table.notes.pop(0)}")
+
+
+def _located(error: Fault | InputError, table: Table, line: int) -> InputError:
+    if isinstance(error, Fault):
+        return table.explain(error, line)
+    if isinstance(error, UnreadableError) and error.message.startswith(table.source.name):
+        return error.near(table.source.name, line)
+    return error

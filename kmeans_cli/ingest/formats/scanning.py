@@ -1,0 +1,74 @@
+"""The compiled path through delimited text. It gives the plain path's result, or none."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli.blocks import LARGEST_VALUE
+from kmeans_cli.ingest.formats import cells
+from kmeans_cli.ingest.formats.cells import Style
+from kmeans_cli.ingest.formats.layout import Layout
+from kmeans_cli.ingest.formats.lines import Text
+from kmeans_cli.ingest.formats.tables import Chunk, Request
+from kmeans_cli.kernels import parse
+from kmeans_cli.store.arrays import from_utf8
+
+
+def scan(
+    delimiter: str, layout: Layout, style: Style, request: Request, text: Text
+) -> Chunk | None:
+    data, size = text.padded, text.size
+    texts = list(dict.fromkeys(request.labels + request.kept))
+    wanted = list(dict.fromkeys(request.numbers))
+    slots = np.full((layout.width, 2), -1, np.int32)
+    slots[wanted, 0] = np.arange(len(wanted))
+    slots[texts, 1] = np.arange(len(texts))
+
+    most = min(parse.count_line_ends(data, size), size // layout.width) + 2
+    numbers = np.empty((most, len(wanted)))
+    spans = np.empty((most, len(texts), 2), np.int32)
+    lines = np.empty(most, np.int32)
+    odd = np.empty((size // 16 + 16, 4), np.int32)
+    marks = ord(delimiter), ord(style.decimal), ord("#")
+    rows, span, used, odd_count, empty_count = parse.split_rows(
+        data, size, *marks, slots, numbers, spans, lines, odd
+    )
+    if rows == parse.REFUSED:
+        return None
+    numbers, spans, lines, odd = numbers[:rows], spans[:rows], lines[:rows], odd[:odd_count]
+    clean = not empty_count
+    if odd_count:
+        raw = text.tobytes()
+        spelled = [raw[start:end].decode() for start, end in odd[:, 2:].tolist()]
+        values, word = cells.numbers(spelled, style)
+        if word is not None:
+            return None  # An error, or the header again.
+        numbers[odd[:, 0], odd[:, 1]] = values
+        clean = clean and bool(np.abs(values).max() <= LARGEST_VALUE)
+    if _may_repeat_header(layout, request, text):
+        return None
+    if len(wanted) < len(request.numbers):
+        numbers = np.ascontiguousarray(numbers[:, slots[list(request.numbers), 0]])
+    labels = [_gather(data, spans, slots[column, 1], trim=True) for column in request.labels]
+    kept = [_gather(data, spans, slots[column, 1], trim=False) for column in request.kept]
+    return Chunk(numbers, labels, kept, span, lines, clean, text.tobytes(used))
+
+
+def _may_repeat_header(layout: Layout, request: Request, text: Text) -> bool:
+    """Where numbers are read, the header shows as a word among them. Elsewhere, look for it."""
+    if not layout.names or not layout.numeric:
+        return False
+    named = (at for at in request.numbers if at in layout.numeric)
+    if any(cells.kind_of(layout.names[at]) is cells.Kind.TEXT for at in named):
+        return False
+    words = (layout.names[at] for at in layout.numeric)
+    word = next((name for name in words if cells.kind_of(name) is cells.Kind.TEXT), None)
+    return word is not None and word.partition('"')[0].encode() in text.tobytes()
+
+
+def _gather(data: np.ndarray, spans: np.ndarray, place: int, trim: bool) -> pa.Array:
+    offsets = np.empty(len(spans) + 1, np.int32)
+    text = np.empty(int((spans[:, place, 1] - spans[:, place, 0]).sum()), np.uint8)
+    parse.gather_text(data, spans, int(place), trim, offsets, text)
+    return from_utf8(offsets, text)

@@ -1,0 +1,161 @@
+"""What every reader gives: columns, a sample of rows, and pieces that any worker can read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli.blocks import Matrix
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats.cells import Kind
+from kmeans_cli.ingest.sources import Source
+
+MOST_COLUMNS = 250_000
+MOST_SPARSE_COLUMNS = 2**24
+CHUNK_VALUES = 2**19
+
+
+def sample_length(width: int) -> int:
+    """How many rows decide the columns' roles."""
+    return max(3, min(1000, 100_000 // max(1, width)))
+
+
+def require_width(name: str, width: int, most: int = MOST_COLUMNS) -> None:
+    if width > most:
+        message = f"{name} has {width:,} columns, and the limit is {most:,}."
+        raise InputError(message, "Check that each row is one point, or reduce the columns.")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind | None = None  # None where the format has no types, so that the cells must tell.
+    size: int = 1  # The numbers in a cell. 0 for sparse vectors that are as long as they need.
+    vector: bool = False
+    sparse: bool = False
+    float32: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """The columns to read, by position from 0. A column may be asked for in several forms."""
+
+    numbers: tuple[int, ...] = ()
+    labels: tuple[int, ...] = ()  # As strings without surrounding spaces; "" where empty.
+    kept: tuple[int, ...] = ()  # As they are: text as written, and typed columns in their type.
+    lenient: bool = False  # A word among numbers becomes infinity rather than an error.
+    compiled: bool = False  # The input as a whole is large enough to be worth loading kernels.
+
+
+class Fault(Exception):
+    """An error in a piece, which knows its own lines but not how many came before them."""
+
+    def __init__(self, line: int, column: int | None, problem: str, hint: str) -> None:
+        super().__init__(line, column, problem, hint)
+        self.line, self.column, self.problem, self.hint = line, column, problem, hint
+
+
+@dataclass
+class Chunk:
+    """The rows of one piece."""
+
+    numbers: Matrix  # (rows, all the numbers asked for), with NaN for a missing value
+    labels: list[pa.Array]
+    kept: list[pa.Array]
+    span: int  # The lines that were read, empty ones too.
+    lines: np.ndarray | None = None  # Each row's line, from 0. None where no line was skipped.
+    clean: bool = False  # Known to hold only finite numbers within blocks.LARGEST_VALUE.
+    tail: bytes = b""  # The start of a row that goes on in the next piece.
+    # Set by `reading.read`:
+    table: Table = field(init=False, repr=False)
+    request: Request = field(init=False, repr=False)
+    first_line: int = field(init=False)
+    last: bool = field(init=False, default=False)  # No more rows follow in this table.
+
+    def __len__(self) -> int:
+        return self.numbers.shape[0]
+
+    def where(self, row: int, column: int | None = None) -> str:
+        line = row if self.lines is None else self.lines[row]
+        return self.table.where(self.first_line + int(line), column)
+
+
+Piece: TypeAlias = Callable[[], Chunk]  # It can be pickled, and raises only Fault or InputError.
+Outcome: TypeAlias = "Chunk | Fault | InputError"
+
+
+def attempt(piece: Piece) -> Outcome:
+    """Errors come back as values, so that the first in the file is the one reported."""
+    try:
+        return piece()
+    except (Fault, InputError) as error:
+        return error
+
+
+def ready(outcome: Outcome) -> Chunk:
+    """With `functools.partial`, a piece for what has been read already."""
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+class Table:
+    """One open source. A reader sets these attributes, and defines `sample` and `pieces`."""
+
+    unit = "row"  # What messages count.
+    first_line = 1  # The number of the first piece's first line.
+    header_line: int | None = None
+    named = True  # False where columns have only their positions.
+    typed_by_hand = False  # Whether a row of totals may follow the data.
+    known_size: int | None = None  # Bytes after decompression, where they can be told beforehand.
+
+    def __init__(self, source: Source, format: str) -> None:
+        self.source = source
+        self.columns: list[Column] = []  # None at all in an empty file.
+        self.sample_rows = 0
+        self.facts = {"Format": format}  # For `inspect`.
+        self.notes: list[str] = []  # Guesses that the user should hear of.
+
+    def sample(self, position: int) -> Sequence[str]:
+        """A column's first `sample_rows` cells, as text."""
+        raise NotImplementedError
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        """The whole table in order, once."""
+        raise NotImplementedError
+
+    def settle(self, piece: Any, outcome: Outcome) -> Outcome:
+        """Called in order, to read a piece again where it depends on those before it."""
+        return outcome
+
+    def finish(self, rows: int) -> None:
+        """Called after the last piece. May raise a Fault, counted from where the rows end."""
+
+    def close(self) -> None:
+        """Let go of the file."""
+
+    def where(self, line: int | None, column: int | None = None) -> str:
+        parts = [self.source.name] + ([] if line is None else [f"{self.unit} {line}"])
+        if column is not None:
+            name = f" ({self.columns[column].name})" if self.named else ""
+            parts.append(f"column {column + 1}{name}")
+        return ", ".join(parts)
+
+    def explain(self, fault: Fault, first_line: int) -> InputError:
+        where = self.where(first_line + fault.line, fault.column)
+        return InputError(f"{where}: {fault.problem}", fault.hint)
+
+
+def column_names(written: Sequence[str]) -> list[str]:
+    """Names that tell all columns apart: a repeat gets a number, and a blank gets its position."""
+    names: dict[str, None] = {}
+    for position, name in enumerate(written, 1):
+        name = " ".join(name.split()) or f"column {position}"
+        while name in names:
+            name = f"{name} ({position})"
+        names[name] = None
+    return list(names)

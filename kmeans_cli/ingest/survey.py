@@ -1,0 +1,113 @@
+"""What `inspect` shows: how input would be read, and what each column holds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli.engine.dataset import Engine
+from kmeans_cli.ingest.formats.cells import Kind
+from kmeans_cli.ingest.formats.reading import Input
+from kmeans_cli.ingest.formats.tables import Chunk, Request, Table
+from kmeans_cli.ingest.matrices import beyond, stored
+from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.ingest.sources import Source
+from kmeans_cli.ingest.table.matching import in_next_file, judge_of
+from kmeans_cli.ingest.table.roles import Roles, choose_roles, sizes_of
+from kmeans_cli.store.arrays import string_lengths
+
+MOST_COUNTED = 1000
+
+
+@dataclass
+class ColumnSurvey:
+    name: str
+    role: str
+    holds: str
+    missing: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+    unreadable: int = 0  # Words and infinities among numbers.
+    first_unreadable: str = ""
+    values: set[str] = field(default_factory=set)  # Of text, until there are over MOST_COUNTED.
+
+    def add_text(self, cells: pa.Array) -> None:
+        self.missing += int(np.count_nonzero(string_lengths(cells) == 0))
+        if len(self.values) <= MOST_COUNTED:
+            self.values.update(filter(None, cells.unique()[: MOST_COUNTED + 2].to_pylist()))
+
+
+@dataclass
+class Survey:
+    facts: dict[str, str]
+    rows: int
+    columns: list[ColumnSurvey]
+
+
+def survey(sources: Sequence[Source], options: InputOptions, engine: Engine) -> Survey:
+    with Input(sources, options) as given:
+        first, judge = given.first, judge_of(given)
+        roles = choose_roles(judge, options)
+        positions = range(len(roles.columns))
+        columns = [
+            ColumnSurvey(it.name, role, "vectors" if it.vector else judge.kind(at).value)
+            for at, (it, role) in enumerate(zip(first.columns, _role_names(roles), strict=True))
+        ]
+        features = {*roles.numbers, roles.weight}
+        alone = any(column.sparse for column in first.columns)
+        numbers = [
+            at
+            for at in positions
+            if (at in features and not alone) or (judge.kind(at) is Kind.NUMBER and at != roles.id)
+        ]
+        texts = sorted(set(positions) - set(numbers))
+        every = Roles(roles.columns, roles.named, numbers, sizes_of(first, numbers), texts)
+
+        def request(table: Table) -> Request:
+            placed = in_next_file(every, first, table, exact=True)
+            return Request(tuple(placed.numbers), tuple(placed.categories), lenient=True)
+
+        rows = 0
+        for chunk in given.read(request, engine):
+            rows += len(chunk)
+            _add_numbers(chunk, [columns[position] for position in numbers])
+            for position, cells in zip(texts, chunk.labels, strict=True):
+                columns[position].add_text(cells)
+        return Survey(first.facts, rows, columns)
+
+
+def _role_names(roles: Roles) -> list[str]:
+    names = {at: f"left out ({why})" for why, found in roles.left_out.items() for at in found}
+    names |= dict.fromkeys(roles.keep, "kept")
+    names |= dict.fromkeys(roles.numbers, "feature") | dict.fromkeys(roles.categories, "category")
+    names |= {
+        at: name for at, name in ((roles.id, "id"), (roles.weight, "weight")) if at is not None
+    }
+    return [names.get(position, "unused") for position in range(len(roles.columns))]
+
+
+def _add_numbers(chunk: Chunk, columns: list[ColumnSurvey]) -> None:
+    values = stored(chunk.numbers)
+    dense = values.ndim == 2
+    values = values if dense else values[:, None]
+    unreadable = beyond(values)
+    finite = np.where(unreadable, np.nan, values)
+    sizes = [chunk.table.columns[at].size if dense else 1 for at in chunk.request.numbers]
+    starts = np.cumsum([0, *sizes])[:-1]
+    if not values.size:
+        return
+    lows = np.fmin.reduceat(np.fmin.reduce(finite), starts).tolist()
+    highs = np.fmax.reduceat(np.fmax.reduce(finite), starts).tolist()
+    gaps = np.add.reduceat(np.isnan(values).sum(axis=0), starts).tolist()
+    words = np.add.reduceat(unreadable.sum(axis=0), starts).tolist()
+    for at, column in enumerate(columns):
+        column.low, column.high = min(column.low, lows[at]), max(column.high, highs[at])
+        column.missing += gaps[at]
+        if words[at] and not column.unreadable and dense:
+            row = unreadable[:, starts[at] : starts[at] + sizes[at]].any(axis=1).argmax()
+            column.first_unreadable = chunk.where(int(row))
+        column.unreadable += words[at]

@@ -1,0 +1,1 @@
+"""`--as table`: giving columns their roles, and turning them into vectors."""

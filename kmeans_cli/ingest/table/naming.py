@@ -1,0 +1,72 @@
+"""Finding columns by what the user typed, or by the names that another file gave them."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from kmeans_cli.errors import InputError, UsageError
+
+_RANGE = re.compile(r"([0-9]{1,9})(?:(-)([0-9]{1,9})?)?")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+
+
+class Names:
+    """A table's column names. They match in any letter case, and an exact match comes first."""
+
+    def __init__(self, names: Sequence[str], named: bool, file: str) -> None:
+        self.names, self.named, self.file = names, named, file
+        listed = list(enumerate(names))[::-1] if named else []
+        self._exact = {name: position for position, name in listed}
+        self._folded = {_folded(name): position for position, name in listed}
+
+    def find(self, name: str) -> int | None:
+        return self._exact.get(name, self._folded.get(_folded(name)))
+
+    def select(self, flag: str, typed: str | None) -> list[int]:
+        """The positions, from 0, of a list such as `age,pay,7-9`."""
+        if typed is None:
+            return []
+        whole = "," in typed and self.find(typed) is not None  # A name may hold a comma.
+        parts = [typed] if whole else [part.strip() for part in typed.split(",") if part.strip()]
+        if not parts:
+            raise UsageError(f"{flag} names no column.", "Give a name, or a number from 1.")
+        return list(dict.fromkeys(at for part in parts for at in self._part(flag, part)))
+
+    def select_one(self, flag: str, typed: str | None) -> int | None:
+        found = self.select(flag, typed)
+        if len(found) > 1:
+            raise UsageError(f"{flag} takes one column, but {typed} is {len(found)}.")
+        return found[0] if found else None
+
+    def _part(self, flag: str, part: str) -> Sequence[int]:
+        width = len(self.names)
+        if numbers := _RANGE.fullmatch(part):
+            first = int(numbers[1])
+            last = int(numbers[3] or width) if numbers[2] else first
+            if 1 <= first <= last <= width:
+                return range(first - 1, last)
+        if (position := self.find(part)) is not None:
+            return [position]
+        if numbers or not self.named:
+            hint = f"Its columns are numbered 1 to {width:,}."
+            hint += "" if numbers else " It has no header; if its first row is one, pass --header."
+        elif close := difflib.get_close_matches(_folded(part), self._folded, n=1):
+            hint = f"Did you mean {self.names[self._folded[close[0]]]}?"
+        else:
+            hint = f"Its columns are {listed(self.names)}."
+        raise InputError(f"{flag}: {self.file} has no column {part}.", hint)
+
+
+def listed(names: Sequence[str], most: int = 25) -> str:
+    shown = [name if len(name) <= 60 else name[:57] + "..." for name in names[:most]]
+    return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,219 @@
+"""Reading the columns that have a role, and dealing with rows that cannot be used as they are."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli import events
+from kmeans_cli.blocks import LARGEST_VALUE, Block
+from kmeans_cli.engine.dataset import Engine
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.formats.cells import Kind, kind_of, shown
+from kmeans_cli.ingest.formats.grid import TOTALS
+from kmeans_cli.ingest.formats.reading import Input
+from kmeans_cli.ingest.formats.tables import Chunk, Request, Table
+from kmeans_cli.ingest.matrices import beyond, in_range, rows_with, stored
+from kmeans_cli.ingest.table.matching import in_next_file
+from kmeans_cli.ingest.table.naming import counted
+from kmeans_cli.ingest.table.roles import Roles
+from kmeans_cli.store.arrays import from_numpy, string_lengths
+from kmeans_cli.store.vectors import Batch
+
+_PROGRESS_ROWS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Rule:
+    missing: str  # "error", "drop", "mean" (NaN stays, to be filled) or "mark" (as unusable)
+    lenient: bool = False  # A word or an infinity makes its row unusable, and is no error.
+    exact: bool = False  # All files must have all the same columns.
+    hint: str = "Pass --missing drop or --missing mean, or leave the column out with --ignore."
+
+
+@dataclass(frozen=True)
+class Rows:
+    batch: Batch  # Its values are the number columns alone.
+    categories: list[pa.Array]
+
+
+class RowReader:
+    def __init__(self, given: Input, roles: Roles, rule: Rule) -> None:
+        self._given, self._roles, self._rule = given, roles, rule
+        self._in: dict[Table, Roles] = {}
+        self._kept_types: list[pa.DataType] = []
+        self._count = 0
+        self._sums: np.ndarray | float = 0.0
+        self._tally: Counter[str] = Counter()
+        self._first_at: dict[str, str] = {}
+
+    def read(self, engine: Engine) -> Iterator[Rows]:
+        passed = 0
+        for chunk in self._given.read(self._request, engine):
+            rows = self._rows(chunk, self._in[chunk.table])
+            if chunk.last:
+                self._in.pop(chunk.table)
+            if self._count // _PROGRESS_ROWS > (self._count - len(chunk)) // _PROGRESS_ROWS > -1:
+                events.progress(f"{self._count:,} rows", rows=self._count)
+            if len(rows.batch.rows):
+                passed += len(rows.batch.rows)
+                yield rows
+        for what, count in self._tally.items():
+            say = events.warn if self._rule.lenient else events.note
+            say(
+                f"{what.format(counted(count, 'row'))} (first: {self._first_at[what]}).", rows=count
+            )
+        if not passed:
+            message = f"{self._given.first.source.name}: no row is left to cluster."
+            raise InputError(message, "`kmeans-cli inspect` shows what each column lacks.")
+
+    def _request(self, table: Table) -> Request:
+        roles = in_next_file(self._roles, self._given.first, table, self._rule.exact)
+        self._in[table] = roles
+        numbers = [*roles.numbers, roles.weight]
+        labels = dict.fromkeys([roles.id, roles.caption, *roles.categories, *roles.empty])
+        return Request(
+            tuple(position for position in numbers if position is not None),
+            tuple(position for position in labels if position is not None),
+            tuple(roles.keep),
+            self._rule.lenient,
+        )
+
+    def _rows(self, chunk: Chunk, roles: Roles) -> Rows:
+        labels = dict(zip(chunk.request.labels, chunk.labels, strict=True))
+        for position in roles.empty:
+            _require_no_number(chunk, position, labels[position])
+        wanted = np.ones(len(chunk), bool)
+        if roles.caption is not None and self._ends_with_totals(chunk, labels[roles.caption]):
+            wanted[-1] = False
+        numbers = np.arange(self._count, self._count + len(chunk))
+        self._count += int(np.count_nonzero(wanted))
+
+        usable = self._usable(chunk, roles, labels, wanted)
+        values, weights = chunk.numbers, None
+        if roles.weight is not None:
+            values, weights = np.ascontiguousarray(values[:, :-1]), values[:, -1].astype(np.float64)
+            self._note("Dropped {} of weight 0", chunk, wanted & usable & (weights == 0))
+            wanted &= weights != 0
+        marking = self._rule.lenient
+        if not marking:
+            wanted &= usable
+        ids = None if roles.id is None else labels[roles.id]
+        batch = Batch(
+            Block(values, weights), numbers, ids, self._kept(chunk), usable if marking else None
+        )
+        categories = [labels[position] for position in roles.categories]
+        if wanted.all():
+            return Rows(batch, categories)
+        mask = from_numpy(wanted)
+        return Rows(batch.where(wanted), [column.filter(mask) for column in categories])
+
+    def _usable(
+        self, chunk: Chunk, roles: Roles, labels: dict[int, pa.Array], wanted: np.ndarray
+    ) -> np.ndarray:
+        """Raises for the first row that the rule does not allow."""
+        rule = self._rule
+        flaws = _Flaws(chunk, {at: string_lengths(labels[at]) == 0 for at in roles.categories})
+        missing, wrong = flaws.missing & wanted, flaws.wrong & wanted
+        refused = missing if rule.missing == "error" else np.zeros_like(missing)
+        if roles.weight is not None:
+            weights = chunk.numbers[:, -1]
+            unweighed = np.isnan(weights) if rule.missing != "drop" else False
+            if (bad := ((weights < 0) | unweighed) & wanted).any():
+                where = chunk.where(int(bad.argmax()), roles.weight)
+                hint = "Correct it. --missing drop leaves out rows that have no weight."
+                raise InputError(f"{where}: the weight is negative or missing.", hint)
+        if (refused := refused if rule.lenient else refused | wrong).any():
+            row = int(refused.argmax())
+            if wrong[row]:
+                problem = f"the value is infinite, or beyond {LARGEST_VALUE:.0e}."
+                hint = "Correct it, or leave the column out with --ignore."
+            else:
+                problem, hint = "the value is missing (empty, NA or NaN).", rule.hint
+            raise InputError(f"{flaws.where(row)}: {problem}", hint)
+        if rule.missing == "mean":
+            self._note("Filled the gaps in {} with the columns' means", flaws, missing & ~wrong)
+            missing = np.zeros_like(missing)
+        what = "{} cannot be scored, for a missing or unreadable value"
+        self._note(
+            what if rule.lenient else "Dropped {} with a missing value", flaws, missing | wrong
+        )
+        return ~(missing | wrong)
+
+    def _note(self, what: str, places: Chunk | _Flaws, rows: np.ndarray) -> None:
+        if count := int(np.count_nonzero(rows)):
+            if what not in self._tally:
+                self._first_at[what] = places.where(int(rows.argmax()))
+            self._tally[what] += count
+
+    def _ends_with_totals(self, chunk: Chunk, captions: pa.Array) -> bool:
+        """A last row that is called Total is left out, if it does hold the others' sum."""
+        if not isinstance(chunk.numbers, np.ndarray):
+            return False
+        with np.errstate(all="ignore"):
+            summed = chunk.numbers if chunk.clean else np.nan_to_num(chunk.numbers)
+            sums = self._sums + summed.sum(axis=0)
+            self._sums = 0.0 if chunk.last else sums
+            if not chunk.last or not TOTALS.fullmatch(caption := captions[-1].as_py()):
+                return False
+            last = chunk.numbers[-1]
+            adds_up = bool((np.isclose(sums - last, last, 1e-3, 0) & (last != 0)).any())
+        where = chunk.where(len(chunk) - 1)
+        if adds_up:
+            events.note(f"{where}: left out the row of totals.")
+        else:
+            events.warn(f"{where}: {shown(caption)} is not the other rows' sum, so it is a point.")
+        return adds_up
+
+    def _kept(self, chunk: Chunk) -> pa.StructArray | None:
+        if not chunk.kept:
+            return None
+        self._kept_types = self._kept_types or [column.type for column in chunk.kept]
+        names = [self._roles.columns[position] for position in self._roles.keep]
+        try:
+            columns = [
+                column if column.type == kind else column.cast(kind)
+                for column, kind in zip(chunk.kept, self._kept_types, strict=True)
+            ]
+        except pa.ArrowException as error:
+            message = f"{chunk.where(0)}: a column's type differs from the first file's ({error})."
+            raise InputError(message, "Give files of one kind.") from None
+        return pa.StructArray.from_arrays(columns, names)
+
+
+class _Flaws:
+    """The rows of a chunk that lack a value, and those with one that is no usable number."""
+
+    def __init__(self, chunk: Chunk, empty_categories: dict[int, np.ndarray]) -> None:
+        self._chunk, self._empty = chunk, empty_categories
+        self.missing = self.wrong = np.zeros(len(chunk), bool)
+        values = stored(chunk.numbers)
+        if not (chunk.clean or in_range(values)):
+            self.missing = rows_with(chunk.numbers, np.isnan(values))
+            self.wrong = rows_with(chunk.numbers, beyond(values))
+        for empty in empty_categories.values():
+            self.missing = self.missing | empty
+
+    def where(self, row: int) -> str:
+        chunk = self._chunk
+        values = stored(chunk.numbers[row : row + 1]).ravel()
+        flawed = beyond(values) if self.wrong[row] else np.isnan(values)
+        if not flawed.any():
+            return chunk.where(row, next(at for at, empty in self._empty.items() if empty[row]))
+        ends = np.cumsum([chunk.table.columns[at].size or np.inf for at in chunk.request.numbers])
+        return chunk.where(
+            row, chunk.request.numbers[np.searchsorted(ends, flawed.argmax(), "right")]
+        )
+
+
+def _require_no_number(chunk: Chunk, position: int, cells: pa.Array) -> None:
+    for row in np.flatnonzero(string_lengths(cells))[:100].tolist():
+        if kind_of(cells[row].as_py()) is Kind.NUMBER:
+            raise InputError(
+                f"{chunk.where(row, position)}: a number in a column that is empty at the start.",
+                "Leave the column out with --ignore, or name it in --columns and pass --missing.",
+            )

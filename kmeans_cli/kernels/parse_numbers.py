@@ -1,0 +1,133 @@
+"""Decimal text to the float64 that Python's `float` gives, or NaN where that is not certain.
+
+Short numbers follow Clinger (1990): an exact integer over an exact power of ten is rounded once.
+Long ones follow the idea of Eisel and Lemire (2021), with one 64-bit product and no tie-breaking.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from kmeans_cli.kernels.jit import helper
+from kmeans_cli.kernels.parse_bytes import (
+    byte_at,
+    high_product,
+    leading_zeros,
+    shift_down,
+    trailing_zeros,
+    word_at,
+    wrapping_add,
+    wrapping_product,
+)
+
+_PLUS, _MINUS, _SPACE, _LETTER_E = b"+- e"
+_ZEROS = 0x3030303030303030
+_TOP_BITS = 0x8080808080808080 - 2**64
+
+# With 18 digits at most, these keep a result normal and below blocks.LARGEST_VALUE.
+_LEAST_EXPONENT, _MOST_EXPONENT = -270, 120
+
+
+def _powers_of_ten() -> tuple[np.ndarray, np.ndarray]:
+    """For each power, its leading 64 bits, and what the upper half of a product is worth."""
+    leading, worth = [], []
+    for exponent in range(_LEAST_EXPONENT, _MOST_EXPONENT + 1):
+        scaled = 10 ** max(exponent, 0) * 2**1024 // 10 ** max(-exponent, 0)
+        dropped = scaled.bit_length() - 64
+        leading.append(scaled >> dropped)
+        worth.append(2.0 ** (dropped - 1024 + 64))
+    return np.array(leading, np.uint64).view(np.int64), np.array(worth)
+
+
+_LEADING, _WORTH = _powers_of_ten()
+_TENS = 10 ** np.arange(19)
+_SIGNED_TENS = np.array([sign * float(10**power) for power in range(9) for sign in (1, -1)])
+
+
+@helper
+def _digit_count(word: int) -> int:
+    """How many bytes of a word, less "0" in each, are digits before the first that is not."""
+    return trailing_zeros((wrapping_add(word, 0x7676767676767676) | word) & _TOP_BITS) >> 3
+
+
+@helper
+def _digit_value(word: int, count: int) -> int:
+    """The number in the first `count` bytes: digits are joined in twos, fours and eights."""
+    half = 32 - 4 * count  # A shift by all 64 bits would be undefined.
+    word = shift_down(wrapping_product(word << half << half, 2561), 8) & 0x00FF00FF00FF00FF
+    word = shift_down(wrapping_product(word, 6553601), 16) & 0x0000FFFF0000FFFF
+    return shift_down(wrapping_product(word, 42949672960001), 32)
+
+
+@helper
+def parse_number(data: Any, start: int, end: int, mark: int) -> float:
+    """The number in `data[start:end]`, with `mark` as its decimal mark. `data[end]` is no digit."""
+    negative = np.int64(byte_at(data, start) == _MINUS)
+    position = start + negative
+    whole = word_at(data, position) ^ _ZEROS
+    before = _digit_count(whole)
+    point = position + before
+    after = max(end - point - 1, 0)
+    fraction = word_at(data, point + 1) ^ _ZEROS
+    # `&` rather than `and`: one well-predicted branch serves the common forms.
+    if (
+        ((point == end) | (byte_at(data, point) == mark))
+        & (_digit_count(fraction) >= after)
+        & (np.uint64(before + after - 1) < np.uint64(15))
+    ):
+        digits = _digit_value(whole, before) * _TENS[np.uint64(after)]
+        digits += _digit_value(fraction, after)
+        return digits / _SIGNED_TENS[np.uint64(2 * after + negative)]
+    position += np.int64(byte_at(data, start) == _PLUS)
+    return _long_number(data, position, end, mark, negative)
+
+
+@helper
+def _long_number(data: Any, position: int, end: int, mark: int, negative: int) -> float:
+    digits = exponent = seen = in_fraction = cut = 0
+    while True:
+        word = word_at(data, position) ^ _ZEROS
+        count = taken = _digit_count(word)
+        while digits >= _TENS[np.uint64(18 - taken)]:
+            taken -= 1
+            cut = 1
+        digits = digits * _TENS[np.uint64(taken)] + _digit_value(word, taken)
+        exponent += count - taken - count * in_fraction
+        position += count
+        seen += count
+        if count < 8:
+            if in_fraction or position == end or byte_at(data, position) != mark:
+                break
+            in_fraction = 1
+            position += 1
+    if position < end and byte_at(data, position) | 32 == _LETTER_E:
+        sign = byte_at(data, position + 1)
+        position += 1 + np.int64((sign == _MINUS) | (sign == _PLUS))
+        word = word_at(data, position) ^ _ZEROS
+        count = _digit_count(word)
+        if count == 0:
+            return np.nan
+        exponent += _digit_value(word, count) * (1 - 2 * np.int64(sign == _MINUS))
+        position += count
+    while position < end and byte_at(data, position) == _SPACE:
+        position += 1
+    if position != end or seen == 0 or exponent < _LEAST_EXPONENT or exponent > _MOST_EXPONENT:
+        return np.nan
+    return _rounded(digits, exponent, cut) * _SIGNED_TENS[np.uint64(negative)]
+
+
+@helper
+def _rounded(digits: int, exponent: int, cut: int) -> float:
+    """`digits` times ten to the `exponent`; `cut` says that further digits were dropped."""
+    if digits == 0:
+        return 0.0
+    shift = leading_zeros(digits)
+    power = np.uint64(exponent - _LEAST_EXPONENT)
+    product = high_product(digits << shift, _LEADING[power])
+    # Everything was rounded down, so the true product is less than `slack` above this one.
+    # Both round to the same 53 bits unless a halfway point lies between them.
+    slack = 3 + (cut << shift)
+    halfway = 512 << shift_down(product, 63)
+    if np.uint64(halfway - (product & (2 * halfway - 1))) < np.uint64(slack):
+        return np.nan
+    return np.float64(np.uint64(product)) * _WORTH[power] / np.float64(np.uint64(1 << shift))
