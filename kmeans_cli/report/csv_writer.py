@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -77,7 +78,8 @@ def encode(table: pa.Table | pa.RecordBatch, escape: bool = True, delimiter: str
     return Lines(table.schema.names, _joined(pieces, delimiter), escaped)
 
 
-def header(names: Sequence[str], escape: bool = True, delimiter: str = ",") -> Lines:
+@functools.lru_cache(1)  # A split writes one header to thousands of files.
+def _header(names: tuple[str, ...], escape: bool, delimiter: str) -> Lines:
     cells = [from_strings([name]) for name in names]
     return encode(pa.RecordBatch.from_arrays(cells, names=list(names)), escape, delimiter)
 
@@ -101,7 +103,7 @@ class CsvWriter:
         lines = rows if isinstance(rows, Lines) else encode(rows, self._escape, self._delimiter)
         if self._header_due:
             self._header_due = False
-            self.write(header(lines.names, self._escape, self._delimiter))
+            self.write(_header(tuple(lines.names), self._escape, self._delimiter))
         self._file.write(bytes_of(lines.text))
         self.escaped += lines.escaped
 

@@ -1,0 +1,127 @@
+"""Silhouettes in memory linear in the rows: exact for a small data set, else from a sample.
+
+Rousseeuw (1987), Silhouettes: a graphical aid to the interpretation and validation of cluster
+analysis. A row's silhouette is (b - a) / max(a, b), with a its mean distance to the rest of its
+cluster and b that to the nearest other cluster.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from kmeans_cli.blocks import Block, Rows
+from kmeans_cli.engine.dataset import Engine
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods.targets import Targets
+
+# The work of a pair of rows is its values plus a constant, and this much takes a second or two.
+_PAIR_OVERHEAD = 20
+_EXACT_WORK = 1e10
+_USUAL_SAMPLE, _LEAST_SAMPLE = 5000, 1000
+_ROWS_AT_ONCE, _VALUES_AT_ONCE = 256, 2**20
+
+
+def default_sample(rows: Rows) -> int:
+    """How many rows to score: all where that is quick."""
+    affordable = math.isqrt(int(_EXACT_WORK / (rows.stored_values / rows.count + _PAIR_OVERHEAD)))
+    if rows.count <= affordable:
+        return rows.count
+    return max(_LEAST_SAMPLE, min(_USUAL_SAMPLE, affordable // 2))
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """Each cluster's chance, for each unit of weight, that a row is drawn or is scored too."""
+
+    drawn: np.ndarray  # (k,)
+    scored: np.ndarray  # (k,) at most `drawn`
+    seed: int
+
+    @classmethod
+    def plan(cls, counts: np.ndarray, weights: np.ndarray, size: int, seed: int) -> Sampling:
+        """Score about `size` rows, and draw enough of every cluster to know distances to it."""
+        if size >= counts.sum():
+            return cls(*np.full((2, len(counts)), np.inf), seed)
+        k, shares = np.count_nonzero(counts), weights / weights.sum()
+        # b is a minimum over clusters, so noise in their mean distances would bias it downwards.
+        drawn = np.maximum(size * shares, np.clip(10 * size / k, 10, 100))
+        affordable = max(size / 5, min(size, 2 * size**2 / np.minimum(drawn, counts).sum()))
+        scored = np.maximum(affordable * shares, min(20, affordable / k))
+        wanted = np.array([drawn, np.minimum(scored, drawn)])
+        rates = np.where(wanted >= counts, np.inf, wanted / np.where(counts > 0, weights, 1))
+        return cls(rates[0], rates[1], seed)
+
+    def draw(self, block: Block, labels: np.ndarray) -> Drawn:
+        luck = np.random.default_rng([abs(self.seed), block.first]).random(len(block))
+        if block.weights is not None:
+            luck /= block.weights
+        rows = np.flatnonzero(luck < np.append(self.drawn, 0)[labels])
+        return Drawn(block.take(rows), labels[rows], luck[rows] < self.scored[labels[rows]])
+
+
+@dataclass(frozen=True)
+class Drawn:
+    block: Block
+    labels: np.ndarray
+    scored: np.ndarray  # (rows,) bool
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    mean: float
+    by_cluster: np.ndarray  # (k,) NaN where no row was scored
+    scored: int  # rows
+    measure: str
+
+
+def silhouette(drawn: Drawn, sampling: Sampling, measure: Measure, engine: Engine) -> Silhouette:
+    # A silhouette compares distances, and their squares would flatter every clustering.
+    measure = Measure("euclidean") if measure.name == "squared-euclidean" else measure
+    order = np.argsort(drawn.labels, kind="stable")
+    block, labels = drawn.block.take(order), drawn.labels[order]
+    weights, k = block.row_weights, len(sampling.drawn)
+    # A drawn row stands for its weight divided by its chance.
+    stands_for = np.maximum(weights, 1 / sampling.drawn[labels])
+    rows = np.flatnonzero(drawn.scored[order])
+    step = max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // max(block.width, k)))
+    task = partial(_score_rows, block, labels, stands_for, k, measure)
+    pieces = (rows[start : start + step] for start in range(0, len(rows), step))
+    scores = np.concatenate([np.empty(0), *engine.each(task, pieces)])
+    counts_for = np.maximum(weights[rows], 1 / sampling.scored[labels[rows]])
+    totals, sizes = (np.bincount(labels[rows], w, k) for w in (scores * counts_for, counts_for))
+    with np.errstate(invalid="ignore"):
+        return Silhouette(
+            float(totals.sum() / sizes.sum()), totals / sizes, len(rows), measure.name
+        )
+
+
+def _score_rows(
+    block: Block,
+    labels: np.ndarray,
+    stands_for: np.ndarray,
+    k: int,
+    measure: Measure,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """The silhouettes of `rows` within a block that is sorted by its labels."""
+    sums = np.zeros((k, len(rows)))
+    for at, table in Targets(measure, block.values[rows]).tables(block):
+        distances = measure.distances(table)
+        distances *= stands_for[at, None]
+        starts = np.flatnonzero(np.diff(labels[at], prepend=-1))
+        sums[labels[at][starts]] += np.add.reduceat(distances, starts)
+    sizes, weights = np.bincount(labels, stands_for, k), block.row_weights[rows]
+    own = labels[rows], np.arange(len(rows))
+    # A row of weight 3 has two copies beside it, at distance 0.
+    others = sizes[labels[rows]] - stands_for[rows] + np.maximum(weights - 1, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        a = sums[own] / others
+        means = np.where(sizes[:, None] > 0, sums / sizes[:, None], np.inf)
+        means[own] = np.inf
+        b = means.min(axis=0)
+        # A row alone in its cluster scores 0, as does one whose distances are all 0.
+        return np.where(others > 0, np.nan_to_num((b - a) / np.maximum(a, b)), 0)

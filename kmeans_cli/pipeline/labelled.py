@@ -1,0 +1,71 @@
+"""The clusters of a result's own rows, block by block, for tasks that need them with the vectors."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_cli.blocks import Block, spans
+from kmeans_cli.pipeline.reading import labeller_of
+from kmeans_cli.store import layout, manifest, points
+from kmeans_cli.store.arrays import to_numpy
+from kmeans_cli.store.parquet import read_table
+from kmeans_cli.store.result import Result
+
+
+class Places(NamedTuple):
+    positions: np.ndarray  # (rows,) int32: in the model's clusters, or -1 for outliers and noise
+    distances: np.ndarray  # (rows,)
+
+    @property
+    def nbytes(self) -> int:
+        return self.positions.nbytes + self.distances.nbytes
+
+
+class Labelled:
+    """Reads a block's part of clusteredPoints, or asks the model where there is none."""
+
+    def __init__(self, result: Result) -> None:
+        self.ids = result.model.clusters.ids
+        self._key = f"places in {result.manifest.fingerprint}"
+        self._labeller = labeller_of(result)
+        self._points = None
+        starts = [start for start, _ in spans(result.vectors)]
+        self._parts: dict[int, str] = {}
+        if result.has_points:
+            self._points = manifest.read(result.directory / layout.POINTS, points.KIND)
+            if len(self._points.files) == len(starts):  # Another version may cut blocks otherwise.
+                self._parts = dict(zip(starts, self._points.files, strict=True))
+
+    def __call__(self, block: Block) -> Places:
+        if self._key not in block.cache:
+            clusters, distances = self._stored(block) or self._assigned(block)
+            block.cache[self._key] = Places(positions_of(self.ids, clusters), distances)
+        return block.cache[self._key]
+
+    def clusters(self, block: Block) -> np.ndarray:
+        """Cluster ids, with -1 for a row in none."""
+        return np.append(self.ids, -1)[self(block).positions]
+
+    def _stored(self, block: Block) -> tuple[np.ndarray, np.ndarray] | None:
+        if self._points is None or block.first not in self._parts:
+            return None
+        path = self._points.verified(self._parts[block.first])
+        table = read_table(path, ["cluster", "distance"])
+        if table["distance"].null_count:
+            table = table.drop_null()
+        if len(table) != len(block):
+            return None
+        return to_numpy(table["cluster"]), to_numpy(table["distance"])
+
+    def _assigned(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        found = self._labeller.assign(block)
+        return found.labels, found.distances
+
+
+def positions_of(ids: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    """Where each of `clusters` stands among the rising `ids`. -1 stays."""
+    if not len(ids) or (ids[0] == 0 and ids[-1] == len(ids) - 1):
+        return clusters.astype(np.int32)
+    return np.where(clusters < 0, -1, np.searchsorted(ids, clusters)).astype(np.int32)

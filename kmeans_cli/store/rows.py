@@ -1,0 +1,67 @@
+"""From vectors back to the input's rows, which include those that have no vector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli.store.arrays import from_numpy, to_numpy
+from kmeans_cli.store.vectors import Vectors
+
+
+def input_rows(
+    vectors: Vectors, start: int, clusters: np.ndarray, columns: dict[str, pa.Array]
+) -> pa.Table:
+    """`row`, `id`, any `kept`, `cluster` and `columns`, for the vectors from `start` on.
+
+    A row without a vector comes with the vector before it. It has cluster -1, and null elsewhere.
+    """
+    stop = start + len(clusters)
+    table = _with_ids(vectors.describe(start, stop)).append_column("cluster", from_numpy(clusters))
+    for name, values in columns.items():
+        table = table.append_column(name, values)
+    if (unscored := vectors.unscored()) is not None:
+        low = _row_at(vectors, start) if start else 0
+        high = _row_at(vectors, stop) if stop < vectors.count else np.iinfo(np.int64).max
+        between = _with_ids(
+            unscored[slice(*np.searchsorted(to_numpy(unscored["row"]), [low, high]))]
+        )
+        between = between.append_column("cluster", from_numpy(np.full(len(between), -1)))
+        table = pa.concat_tables([table, between], promote_options="default").sort_by("row")
+    return table.combine_chunks()
+
+
+def kept_columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """The user's own columns in a table that `input_rows` or `Vectors.describe` gave."""
+    if "kept" not in table.column_names:
+        return {}
+    return dict(zip(table["kept"].type.names, table["kept"].flatten(), strict=True))
+
+
+def side_by_side(
+    first: dict[str, pa.Array], second: dict[str, pa.Array], taken: Sequence[str] = ()
+) -> dict[str, pa.Array]:
+    """Both sets of columns. One of `second` whose name is in use becomes name_2, name_3, ..."""
+    columns = dict(first)
+    # Databases and spreadsheets do not tell names apart by their letter case.
+    used = {name.casefold() for name in (*first, *taken)}
+    for name, column in second.items():
+        free, number = name, 1
+        while free.casefold() in used:
+            number += 1
+            free = f"{name}_{number}"
+        used.add(free.casefold())
+        columns[free] = column
+    return columns
+
+
+def _with_ids(described: pa.Table) -> pa.Table:
+    if "id" in described.column_names:
+        return described
+    return described.add_column(1, "id", pa.nulls(len(described), pa.string()))
+
+
+def _row_at(vectors: Vectors, position: int) -> int:
+    return vectors.describe(position, position + 1)["row"][0].as_py()
