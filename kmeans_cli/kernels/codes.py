@@ -27,8 +27,10 @@ from kmeans_cli.kernels.simd import (
     pair_gaps,
     pair_max,
     pair_products,
+    root,
     splat,
     store,
+    to_float32,
     widen,
 )
 
@@ -36,7 +38,7 @@ PANEL = WORD_LANES  # centers scored at once
 BALL = 32000.0  # For SQUARES: half a squared distance inside this radius fits an int32.
 BOX = 16383.0  # For the others: a difference inside this range fits an int16.
 OUTSIDE = 1  # The low bit of a vector's tag. The other bits hold half its code's squared length.
-INDEX_BITS = 8  # Low bits of a score that a search may overwrite with a center's number.
+INDEX_MASK = 255  # Low bits of a score that a search may overwrite with a center's number.
 FARTHEST = 2**31 - 1
 
 
@@ -140,22 +142,23 @@ def score_panel(codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
 
 
 @helper
-def _code_distance(codes: Codes, tag: Any, score: Any) -> float:
-    if codes.kind == SQUARES:  # The score is |c|^2/2 - x.c, and the tag adds |x|^2/2.
-        return math.sqrt(np.float32(max(0, 2 * np.int64(score) + (tag & ~OUTSIDE))))
-    return score / codes.gain
+def _code_distances(codes: Codes, tags: Any, scores: Any) -> Any:
+    if codes.kind == SQUARES:  # A score is |c|^2/2 - x.c, and the tag adds |x|^2/2.
+        halves = tags >> 1
+        return root(to_float32(max(min(scores, (halves * -1) + FARTHEST) + halves, 0)) * 2)
+    return to_float32(scores) * (1 / codes.gain)
 
 
 @helper
-def at_least(codes: Codes, tag: int, score: int) -> float:
-    """A lower bound on the distance, in steps, whatever the score's index bits hold."""
-    return _code_distance(codes, tag, score & -(1 << INDEX_BITS)) - codes.slack
+def at_least(codes: Codes, tags: Any, scores: Any) -> Any:
+    """Lower bounds on the distances, in steps, whatever the scores' index bits hold."""
+    return _code_distances(codes, tags, scores & ~INDEX_MASK) - codes.slack
 
 
 @helper
-def at_most(codes: Codes, tag: int, score: int) -> float:
-    """An upper bound, for a row and a center that are both inside."""
-    return _code_distance(codes, tag, np.int64(score | (1 << INDEX_BITS) - 1) + 3) + codes.slack
+def at_most(codes: Codes, tags: Any, scores: Any) -> Any:
+    """Upper bounds, where row and center are both inside. The 3 is for the halving of squares."""
+    return _code_distances(codes, tags, (scores | INDEX_MASK) + 3) + codes.slack
 
 
 @helper
@@ -165,3 +168,15 @@ def highest_score(codes: Codes, tag: int, distance: float) -> Any:
     score = (reach * reach - (tag & ~OUTSIDE)) / 2 if codes.kind == SQUARES else reach * codes.gain
     padding = FARTHEST if codes.kind == SQUARES else 2**30
     return np.int32(min(score + 1, padding - 1.0))
+
+
+@kernel
+def score_all(codes: Codes, panels: Panels, out: ndarray) -> None:
+    """Fill `out` (rows rounded up to a multiple of 4, slots) with every score."""
+    last, slots = len(codes.words) - 1, out.shape[1]
+    for row in range(0, last + 1, 4):
+        rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
+        for panel in range(len(panels.words)):
+            scores = _tile(SQUARES, codes, rows, panels, panel)
+            for i in range(4):
+                store(out, (row + i) * slots + panel * PANEL, scores[i])

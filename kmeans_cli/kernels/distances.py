@@ -25,7 +25,7 @@ class Metric(NamedTuple):
 
 
 @helper
-def _add_term(kind: int, total: Any, a: Any, b: Any, weight: Any) -> Any:
+def add_term(kind: int, total: Any, a: Any, b: Any, weight: Any) -> Any:
     if kind == SQUARES:
         return total + (a - b) * (a - b) * weight
     if kind == ABSOLUTE:
@@ -46,11 +46,11 @@ def _fold(kind: int, weights: ndarray, a: ndarray, i: int, b: ndarray, j: int) -
         lanes = splat(0.0, 8)
         for c in range(0, whole, 8):
             x, y = widen(load(a, i + c, 8)), widen(load(b, j + c, 8))
-            lanes = _add_term(kind, lanes, x, y, load(weights, c, 8))
+            lanes = add_term(kind, lanes, x, y, load(weights, c, 8))
         total = lane_max(lanes) if kind == LARGEST else lane_sum(lanes)
     for c in range(whole, width):
         p, q = np.float64(fetch(a, i + c)), np.float64(fetch(b, j + c))
-        total = _add_term(kind, total, p, q, fetch(weights, c))
+        total = add_term(kind, total, p, q, fetch(weights, c))
     return total
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import math
 import os
 import pickle
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
@@ -41,6 +43,14 @@ def readonly(array: Any) -> Any:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Zeros that start on a cache line. A vector that straddles two lines costs two loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.__array_interface__["data"][0] % 64
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class _KernelCache:

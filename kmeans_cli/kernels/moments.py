@@ -28,6 +28,14 @@ def combine(weight: float, total: float, other_weight: float, other_total: float
     return gap * gap * (weight * other_weight / (weight + other_weight))
 
 
+@helper
+def _prefetch_row(values: ndarray, row: int) -> None:
+    """Its first few cache lines. The processor sees for itself that a long row is read in order."""
+    width = values.shape[1]
+    for c in range(0, min(width + 7, 64), 8):
+        prefetch(values, row * width + c)
+
+
 @kernel
 def merge(
     weights: ndarray,
@@ -83,6 +91,7 @@ def sum_members(
 ) -> None:
     """Sum the wanted clusters afresh, about their first member so that no offset costs digits."""
     width, begin = values.shape[1], 0
+    whole = width & ~3
     for j in range(len(ends)):
         end = ends[j]
         if wanted[j]:
@@ -91,18 +100,24 @@ def sum_members(
                 sums[j, c] = spreads[j, c] = 0.0
             for member in range(begin, end):
                 row, anchor = members[member], members[begin]
-                prefetch(values, members[min(member + _AHEAD, end - 1)] * width)
+                _prefetch_row(values, members[min(member + _AHEAD, len(members) - 1)])
                 weight = row_weights[row] if len(row_weights) else 1.0
                 total += weight
-                for c in range(width):
+                for c in range(0, whole, 4):
+                    gaps = widen(load(values, row * width + c, 4))
+                    gaps = gaps - widen(load(values, anchor * width + c, 4))
+                    at, weighted = j * width + c, gaps * weight
+                    store(sums, at, load(sums, at, 4) + weighted)
+                    store(spreads, at, load(spreads, at, 4) + weighted * gaps)
+                for c in range(whole, width):
                     gap = np.float64(values[row, c]) - values[anchor, c]
                     sums[j, c] += weight * gap
                     spreads[j, c] += weight * gap * gap
             weights[j] = total
-            share = 1 / total
+            share, first = 1 / total, members[begin] * width if end > begin else 0
             for c in range(width if end > begin else 0):
                 spreads[j, c] = max(0.0, spreads[j, c] - sums[j, c] * (sums[j, c] * share))
-                sums[j, c] += total * values[members[begin], c]
+                sums[j, c] += total * fetch(values, first + c)
         begin = end
 
 
@@ -148,7 +163,7 @@ def move_rows(
     width, padded = values.shape[1], grids.shape[1]
     for i in range(len(moved)):
         row = moved[i]
-        prefetch(values, moved[min(i + _AHEAD, len(moved) - 1)] * width)
+        _prefetch_row(values, moved[min(i + _AHEAD, len(moved) - 1)])
         source, start = values, row * width
         if start + padded > values.size:
             source, start = last_row, start - (values.size - padded)

@@ -216,14 +216,72 @@ def widen(typing: Any, vector: Any) -> Any:
 
 
 @intrinsic
-def where_equal(typing: Any, a: Any, scalar: Any, then: Any) -> Any:
-    """`then` in the lanes where the integer vector `a` equals `scalar`, else `a`."""
+def to_float32(typing: Any, integers: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.sitofp(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32, integers.lanes)(integers), emit
+
+
+@intrinsic
+def root(typing: Any, a: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.{_suffix(values[0].type)}", values[0].type, values[0])
+
+    return a(a), emit
+
+
+def _least_two(builder: Any, a: Any, a2: Any, b: Any, b2: Any) -> tuple[Any, Any]:
+    smaller, larger = _BINARY[min], _BINARY[max]
+    return smaller(builder, a, b), smaller(builder, larger(builder, a, b), smaller(builder, a2, b2))
+
+
+@intrinsic
+def least_two_of_four(typing: Any, firsts: Any, seconds: Any) -> Any:
+    """Four rows each have the least and second least of each lane. Merge each row's lanes.
+
+    Returns two vectors with a lane for each row. The rows are interleaved while they are merged,
+    which takes half the work of four separate reductions.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        other = _as_vector(context, builder, values[1], scalar, a)
-        return builder.select(builder.icmp_signed("==", values[0], other), values[2], values[0])
+        def merged(a: Any, b: Any, low: Any, high: Any) -> tuple[Any, Any]:
+            sides = [_pick(builder, a[n], lanes, b[n]) for lanes in (low, high) for n in (0, 1)]
+            return _least_two(builder, *sides)
 
-    return a(a, scalar, then), emit
+        def halved(pair: Any, lanes: int) -> Any:
+            while (count := pair[0].type.count) > lanes:
+                pair = merged(pair, pair, range(count // 2), range(count // 2, count))
+            return pair
+
+        def interleaved(a: Any, b: Any, low: list[int]) -> Any:
+            # Within each group of four lanes, which is what x86 shuffles do in one step.
+            count = a[0].type.count
+            lanes = [base + n % 4 + count * (n > 3) for base in range(0, count, 4) for n in low]
+            return merged(a, b, lanes, [lane + 2 for lane in lanes])
+
+        pairs = zip(*(cgutils.unpack_tuple(builder, value) for value in values), strict=True)
+        a, b, c, d = (halved(pair, WORD_LANES // 2) for pair in pairs)
+        left, right = interleaved(a, b, [0, 4, 1, 5]), interleaved(c, d, [0, 4, 1, 5])
+        result = halved(interleaved(left, right, [0, 1, 4, 5]), 4)
+        return context.make_tuple(builder, signature.return_type, result)
+
+    return types.UniTuple(Vector(types.int32, 4), 2)(firsts, seconds), emit
+
+
+@intrinsic
+def keep_least_two(typing: Any, first: Any, second: Any, new: Any) -> Any:
+    """Each lane's two least values so far, after meeting both halves of `new`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        least, next_least = values[:2]
+        for start in (0, first.lanes):
+            half = _pick(builder, values[2], range(start, start + first.lanes))
+            next_least = _BINARY[min](builder, next_least, _BINARY[max](builder, least, half))
+            least = _BINARY[min](builder, least, half)
+        return context.make_tuple(builder, signature.return_type, (least, next_least))
+
+    return types.UniTuple(first, 2)(first, second, new), emit
 
 
 @intrinsic

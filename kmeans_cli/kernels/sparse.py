@@ -27,7 +27,7 @@ class Csr(NamedTuple):
 
 
 @helper
-def _term(metric: Metric, gap: float, weight: float) -> float:
+def term_of(metric: Metric, gap: float, weight: float) -> float:
     if metric.kind == SQUARES:
         return gap * gap * weight
     if metric.kind == ABSOLUTE or metric.kind == LARGEST:
@@ -44,12 +44,12 @@ def _directly(
     for at in range(rows.indptr[row], rows.indptr[row + 1]):
         c = rows.indices[at]
         seen_in[c] = row
-        term = _term(metric, rows.data[at] - columns[c, j], metric.weights[c])
+        term = term_of(metric, rows.data[at] - columns[c, j], metric.weights[c])
         total = max(total, term) if metric.kind == LARGEST else total + term
     for at in range(support.indptr[j], support.indptr[j + 1]):
         c = support.indices[at]
         if seen_in[c] != row:
-            term = _term(metric, support.data[at], metric.weights[c])
+            term = term_of(metric, support.data[at], metric.weights[c])
             if metric.kind == LARGEST:
                 return max(total, term)  # The support is sorted by falling size.
             total += term
@@ -87,7 +87,7 @@ def measure_sparse_rows(
             elif metric.kind != LARGEST:
                 for j in range(count):
                     center = columns[c, j]
-                    out[i, j] += _term(metric, value - center, weight) - _term(
+                    out[i, j] += term_of(metric, value - center, weight) - term_of(
                         metric, center, weight
                     )
         if angular:

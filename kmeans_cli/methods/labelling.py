@@ -8,7 +8,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from kmeans_cli.blocks import Block
+from kmeans_cli.blocks import Block, most_rows
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.methods.model import Assignment, Model
 from kmeans_cli.methods.targets import Targets
@@ -41,6 +41,18 @@ class Labeller:
         return Targets(self.model.measure, self.model.clusters.centers)
 
 
+def assigned_rows(model: Model) -> int:
+    """How many rows to assign at once, a power of two. Memberships take k numbers for each."""
+    return most_rows(2 * len(model.clusters) if getattr(model, "soft", False) else 1)
+
+
+def in_pieces(model: Model, block: Block) -> list[Block]:
+    length = assigned_rows(model)
+    if len(block) <= length:
+        return [block]  # with its cache
+    return [block.take(slice(start, start + length)) for start in range(0, len(block), length)]
+
+
 def distance_quantile(data: Dataset, model: Model, quantile: float) -> float:
     """The least distance that this share of the rows does not exceed; exact, in two passes."""
     rank = max(1, math.ceil(round(quantile * data.count, 6)))
@@ -54,14 +66,18 @@ def distance_quantile(data: Dataset, model: Model, quantile: float) -> float:
     return float(values[order][np.searchsorted(before + np.cumsum(counts[order]), rank)])
 
 
+def _distances(model: Model, block: Block) -> np.ndarray:
+    return np.concatenate([model.assign(piece).distances for piece in in_pieces(model, block)])
+
+
 def _bins(distances: np.ndarray) -> np.ndarray:
     return np.abs(distances).view(np.int64) >> _BIN_SHIFT
 
 
 def _histogram(model: Model, block: Block) -> np.ndarray:
-    return np.bincount(_bins(model.assign(block).distances), minlength=1 << 63 - _BIN_SHIFT)
+    return np.bincount(_bins(_distances(model, block)), minlength=1 << 63 - _BIN_SHIFT)
 
 
 def _in_bin(model: Model, number: int, block: Block) -> tuple[np.ndarray, np.ndarray]:
-    distances = model.assign(block).distances
+    distances = _distances(model, block)
     return np.unique(distances[_bins(distances) == number], return_counts=True)

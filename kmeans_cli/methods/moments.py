@@ -8,7 +8,7 @@ import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels import moments as kernels
-from kmeans_cli.kernels.jit import readonly
+from kmeans_cli.kernels.jit import aligned_zeros, readonly
 from kmeans_cli.methods.targets import as_csr
 
 # Running totals pay where clusters have this many rows in a block, and the block this many values.
@@ -171,7 +171,7 @@ class _Tally:
         if roomy and block.weights is None:
             self._grids = _grids(extent(block), len(block))
             padded = self._grids.shape[1]
-            self._totals = np.zeros((k, 4, padded))
+            self._totals = aligned_zeros((k, 4, padded))
             tail = block.values.reshape(-1)[-padded:]
             self._last_row = readonly(np.concatenate([tail, tail])[None])
             self.nbytes += self._totals.nbytes
@@ -200,7 +200,7 @@ class _Tally:
 def _grids(ends: np.ndarray, rows: int) -> np.ndarray:
     """Grids so coarse that no sum of the block's terms can be rounded."""
     width = ends.shape[1]
-    grids = np.zeros((5, -(-width // 4) * 4))
+    grids = aligned_zeros((5, -(-width // 4) * 4))
     bits = 51 - rows.bit_length()
 
     def set_grids(high: int, largest: np.ndarray) -> None:

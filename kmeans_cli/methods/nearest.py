@@ -1,21 +1,27 @@
-"""Each row's nearest center, or all centers within a limit: exactly, by the fastest way."""
+"""Each row's nearest center, or all centers within a limit: exactly, by the fastest way.
+
+Codes only rule centers out. Wherever more than one is left, exact distances decide.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from kmeans_cli.blocks import Block
-from kmeans_cli.kernels import screen as kernels
-from kmeans_cli.kernels.codes import INDEX_BITS, OUTSIDE, PANEL
-from kmeans_cli.kernels.jit import readonly
-from kmeans_cli.methods.coding import CodedRows, can_code, coded
+from kmeans_cli.kernels.codes import Codes
+from kmeans_cli.kernels.pairs import keep_nearest
+from kmeans_cli.methods import sketch
+from kmeans_cli.methods.bounds import Bounds
+from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs, sample_of
 from kmeans_cli.methods.targets import Targets
 
-# A group of centers is worth a bound of its own once scoring it takes about this many steps.
-_GROUP_WORDS = 96
-_MOST_PAIRS = 2**21
+_PIECE_PAIRS = 2**21
+# An exact distance takes as long as scoring this many centers from codes of the same width.
+_EXACT_COST = 16
+_DIRECTIONS_LOCK = threading.Lock()
 
 
 def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
@@ -23,9 +29,9 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
     if can_code(block, targets):
         rows = coded(block, targets)
         search = block.cache.get("search")
-        if search is None or search.rows is not rows or search.targets.count != targets.count:
+        if search is None or search.rows is not rows or search.count != targets.count:
             search = block.cache["search"] = _Search(rows, targets)
-        return search.labels(targets.space(block), targets), None
+        return search.run(block, targets)
     labels, terms = np.empty(len(block), np.int32), np.empty(len(block))
     for at, table in targets.tables(block):
         labels[at] = table.argmin(axis=1)
@@ -43,91 +49,108 @@ def pairs_within(
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Rows, centers and terms of the pairs whose terms are at most the row's limit, in pieces.
 
-    In a piece, each center's rows come in rising order.
+    Each center's rows come in rising order, and a piece covers a fixed run of rows, so sums over
+    the pieces are the same whichever way the pairs were found.
     """
     if not can_code(block, targets):
-        for at, table in targets.tables(block, _MOST_PAIRS):
+        for at, table in targets.tables(block, _PIECE_PAIRS):
             rows, centers = np.nonzero(table <= limits[at, None])
             yield rows + at.start, centers, table[rows, centers]
         return
-    held = coded(block, targets)
-    panels, _ = held.panels(targets.points, np.arange(targets.count))
-    steps, length = held.steps_of(limits), max(1, _MOST_PAIRS // targets.count)
-    pairs = np.empty((2, min(length, len(block)) * targets.count), np.int32)
+    held, length = coded(block, targets), max(1, _PIECE_PAIRS // targets.count)
+    panels, reaches = lay_out(held.encode(targets.points)), held.steps_of(limits)
     for start in range(0, len(block), length):
-        found = kernels.list_near_pairs(
-            held.codes, panels, start, steps[start : start + length], *pairs
-        )
-        rows, centers = pairs[:, :found]
-        terms = targets.paired_terms(block, centers, rows)
-        near = terms <= limits[rows]
-        yield rows[near], centers[near], terms[near]
+        run = np.arange(start, min(start + length, len(block)), dtype=np.int32)
+        found = []
+        for rows, centers in possible_pairs(held.codes, panels, run, reaches[start:]):
+            terms = targets.paired_terms(block, centers, rows)
+            near = terms <= limits[rows]
+            found.append((rows[near], centers[near], terms[near]))
+        rows, centers, terms = map(np.concatenate, zip(*found, strict=True))
+        yield rows, centers, terms
 
 
 class _Search:
-    """The bounds of one block, carried from one set of centers to the next."""
+    """One block's search, from pass to pass: by sketches while they work well, else by bounds."""
 
     def __init__(self, rows: CodedRows, targets: Targets) -> None:
-        self.rows, self.targets = rows, targets
-        count, words = rows.codes.words.shape
-        most_panels = (1 << INDEX_BITS) // PANEL
-        group_panels = min(most_panels, -(-_GROUP_WORDS // words))
-        if targets.count <= min(2 * group_panels, most_panels) * PANEL:
-            group_panels = most_panels
-        size = group_panels * PANEL
-        self._order = _grouped(rows.directions(targets.points), np.arange(targets.count), size)
-        self._group_starts = np.arange(0, targets.count, size)
-        groups = len(self._group_starts)
-        self._bounds = kernels.Bounds(
-            labels=np.zeros(count, np.int32),
-            margins=np.full(count, -np.inf, np.float32),
-            floors=np.full((groups if groups > 1 else 0, count), -np.inf, np.float32),
-            travel=np.zeros(targets.count),
-            group_travel=np.zeros(groups),
-            group_of=(np.argsort(self._order) // size).astype(np.int32),
-            group_panels=group_panels,
+        self.rows, self.count = rows, targets.count
+        self._bounds: Bounds | None = None
+        self._bounded = targets  # the centers that the bounds speak of
+        self._labels: np.ndarray | None = None
+        self._sketcher, centers = None, rows.encode(targets.points)
+        if sketch.may_sketch(centers):
+            with _DIRECTIONS_LOCK:  # The first block finds them for all.
+                if targets.directions is None:
+                    targets.directions = sketch.main_directions(centers)
+            self._sketcher = sketch.Sketcher.suited_to(rows.codes, targets.directions)
+        self._sketches = self._sketcher.sketch(rows.codes) if self._sketcher else None
+
+    @property
+    def nbytes(self) -> int:
+        sketches = self._sketches.words.nbytes if self._sketches else 0
+        return (
+            8 * len(self.rows.codes.tags) + sketches + (self._bounds.nbytes if self._bounds else 0)
         )
-        self.nbytes = 8 * count + self._bounds.floors.nbytes
 
-    def labels(self, values: np.ndarray, targets: Targets) -> np.ndarray:
-        bounds, codes = self._bounds, self.rows.codes
-        panels, tags = self.rows.panels(targets.points, self._order)
-        if targets is not self.targets:
-            self._travel_to(targets, tags & OUTSIDE > 0)
-        length = kernels.CHUNK + 16
-        work = kernels.Work(*np.empty((6, length), np.int32), *np.empty((2, length)))
-        unsure, reach = np.empty(len(values), np.int32), np.empty(len(values))
-        if found := kernels.screen(codes, panels, tags, bounds, work, unsure, reach):
-            exact = targets.metric, readonly(values), targets.points, targets.squares
-            kernels.decide(*exact, codes, panels, bounds, unsure[:found], reach[:found])
-        return bounds.labels.copy()
+    def run(self, block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
+        centers = self.rows.encode(targets.points)
+        found = self._by_sketches(block, targets, centers) or self._by_bounds(
+            block, targets, centers
+        )
+        self._labels = found[0]
+        return found
 
-    def _travel_to(self, targets: Targets, outside: np.ndarray) -> None:
-        """A margin shrinks by at most its own center's move plus the longest move of another."""
-        terms = targets.paired_terms(Block(self.targets.centers), np.arange(targets.count))
-        # No two codes are farther apart than this, and a cap keeps the sums of travel precise.
-        moves = np.minimum(self.rows.steps_of(terms), 2.0**16 * self.rows.codes.slack)
-        longest = moves.argmax()
-        others = np.full(targets.count, moves[longest])
-        others[longest] = np.delete(moves, longest).max(initial=0)
-        self._bounds.travel[:] += moves + others
-        self._bounds.group_travel[:] += np.maximum.reduceat(moves[self._order], self._group_starts)
-        if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
-            self._bounds.margins[outside[self._bounds.labels]] = -np.inf
-        self.targets = targets
+    def _by_bounds(self, block: Block, targets: Targets, centers: Codes) -> tuple[np.ndarray, None]:
+        if self._bounds is None:
+            self._bounds = Bounds(self.rows.codes, centers)
+        elif targets is not self._bounded:
+            moved = targets.paired_terms(Block(self._bounded.centers), np.arange(self.count))
+            self._bounds.travel(self.rows.steps_of(moved))
+        self._bounded = targets
+        panels, unsure, reaches = self._bounds.screen(centers)
+        least = np.empty(len(block))
+        least[unsure] = np.inf
+        pairs = possible_pairs(self.rows.codes, panels, unsure, reaches)
+        _decide(block, targets, pairs, self._bounds.labels, least)
+        return self._bounds.labels.copy(), None
+
+    def _by_sketches(
+        self, block: Block, targets: Targets, centers: Codes
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """Measure each row against a likely center, and then against those that may be nearer."""
+        if not (self._sketcher and self._sketches):
+            return None
+        short = self._sketcher.sketch(centers)
+        if self._labels is None:
+            guess = Bounds(self._sketches, short)
+            guess.screen(short)
+            self._labels = guess.labels
+        labels, panels = self._labels.copy(), lay_out(short)
+        everyone = np.arange(len(block), dtype=np.int32)
+        some = sample_of(everyone).copy()
+        reaches = self.rows.steps_of(targets.paired_terms(block, labels[some], some))
+        left = sum(len(rows) for rows, _ in possible_pairs(self._sketches, panels, some, reaches))
+        share = short.words.shape[1] / centers.words.shape[1]
+        if share + _EXACT_COST * left / len(some) / self.count > 0.9:
+            return None
+        least = targets.paired_terms(block, labels)
+        pairs = possible_pairs(self._sketches, panels, everyone, self.rows.steps_of(least))
+        others = (
+            (rows[new], found[new])
+            for rows, found in pairs
+            for new in [found != self._labels[rows]]
+        )
+        _decide(block, targets, others, labels, least)
+        return labels, least
 
 
-def _grouped(points: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:
-    """`members` in an order in which each run of `size` lies close together."""
-    if len(members) <= size:
-        return members
-    centered = points[members].astype(np.float32)
-    with np.errstate(all="ignore"):  # Extreme values give a poor order, which is still an order.
-        centered -= centered.mean(axis=0)
-        axis = centered[0]
-        for _ in range(3):  # Power iteration towards the direction of most spread.
-            axis = np.einsum("i,ij->j", np.einsum("ij,j->i", centered, axis), centered)
-            axis /= np.abs(axis).max()
-        members = members[np.argsort(np.einsum("ij,j->i", centered, axis))]
-    cut = -(-len(members) // size) // 2 * size
-    return np.concatenate([_grouped(points, part, size) for part in (members[:cut], members[cut:])])
+def _decide(
+    block: Block,
+    targets: Targets,
+    pairs: Iterable[tuple[np.ndarray, np.ndarray]],
+    labels: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    for rows, centers in pairs:
+        keep_nearest(rows, centers, targets.paired_terms(block, centers, rows), labels, least)

@@ -24,6 +24,7 @@ class Targets:
         self.measure = measure
         self.centers = dense(centers)
         self.count = len(self.centers)
+        self.directions: np.ndarray | None = None  # for sketches; filled in by the first search
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Targets, (self.measure, self.centers)

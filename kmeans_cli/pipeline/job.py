@@ -15,6 +15,7 @@ class MeasureChoice:
     exponent: float | None = None
     weights: tuple[float, ...] | None = None
     inverse_covariance: Path | None = None
+    fallback: str | None = None  # the method's own default
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
 
 from kmeans_cli.blocks import Block, spans
 from kmeans_cli.engine.dataset import Dataset
-from kmeans_cli.methods.labelling import Labeller
+from kmeans_cli.methods.labelling import Labeller, assigned_rows, in_pieces
+from kmeans_cli.methods.model import Model
 from kmeans_cli.store import manifest, points
 from kmeans_cli.store.vectors import Vectors
 
@@ -40,14 +43,19 @@ def label_all(
     """Without a `directory`, only the totals."""
     if directory:
         directory.mkdir()
-    length = spans(data.rows)[0][1]
-    totals = data.total(partial(_label_block, vectors, labeller, directory, earlier, length))
+    length = min(spans(data.rows)[0][1], assigned_rows(labeller.model))
+    label_piece = partial(_label_piece, vectors, labeller, directory, earlier, length)
+    totals = data.total(partial(_label_block, label_piece, labeller.model))
     if directory:
         manifest.seal(directory, points.KIND, {}, totals.files)
     return totals
 
 
-def _label_block(
+def _label_block(label_piece: Callable[[Block], Totals], model: Model, block: Block) -> Totals:
+    return reduce(operator.iadd, map(label_piece, in_pieces(model, block)))
+
+
+def _label_piece(
     vectors: Vectors,
     labeller: Labeller,
     directory: Path | None,

@@ -22,6 +22,8 @@ from kmeans_cli.pipeline.workspace import Workspace, run_job
 from kmeans_cli.store import layout
 from kmeans_cli.store.clusters import write_clusters
 
+Chooser = Callable[[Workspace, Seeding, Stopping], tuple[KMeans, dict[str, Any]]]
+
 
 @dataclass(frozen=True)
 class Start:
@@ -36,8 +38,12 @@ def run_from_seeds(
     stopping: Stopping,
     method: Callable[[Workspace, KMeans, dict[str, Any]], None],
     settings: dict[str, Any],
+    choose: Chooser | None = None,
 ) -> None:
-    """As `run_job`, but `method` is also given the seeds, and what summary.json says of them."""
+    """As `run_job`, but `method` is also given the seeds, and what summary.json says of them.
+
+    `choose` takes the seed generator's place for -k.
+    """
     _require_one_start(job, start)
     chooses = start.seeding.k is not None
     source = one_path(start.centers) if start.centers and not chooses else None
@@ -64,7 +70,7 @@ def run_from_seeds(
         with copy as also:
             if also:
                 also.begin()
-            seeds, summary = _seeds(work, start, source, stopping)
+            seeds, summary = _seeds(work, start, source, stopping, choose or _chosen)
             method(work, seeds, summary)
             if also:
                 _write_seeds(also.staged, work, seeds, summary)
@@ -104,7 +110,7 @@ def _require_one_start(job: Job, start: Start) -> None:
 
 
 def _seeds(
-    work: Workspace, start: Start, source: Path | None, stopping: Stopping
+    work: Workspace, start: Start, source: Path | None, stopping: Stopping, choose: Chooser
 ) -> tuple[KMeans, dict[str, Any]]:
     if place := (work.earlier.final if work.earlier else source):
         return given_centers(work, place)
@@ -112,7 +118,7 @@ def _seeds(
         name = f"{layout.CANOPIES}/{layout.iteration_name(0, final=True)}"
         canopies, summary = work.stage(name, lambda: (_canopies(work, thresholds), {}))
         return replace(canopies, method="seeds"), summary
-    return work.stage(layout.SEEDS, lambda: _chosen(work, start.seeding, stopping))
+    return work.stage(layout.SEEDS, lambda: choose(work, start.seeding, stopping))
 
 
 def _chosen(work: Workspace, seeding: Seeding, stopping: Stopping) -> tuple[KMeans, dict[str, Any]]:

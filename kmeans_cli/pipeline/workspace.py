@@ -117,9 +117,9 @@ class Workspace:
     def preparation(self) -> Preparation:
         return Preparation.from_json(self.vectors.preparation)
 
-    def measure(self, inherited: Measure | None = None, default: str | None = None) -> Measure:
-        """That of the flags, else of the seeds, else of the kind of input, else `default`."""
-        default = self.preparation.default_measure or default
+    def measure(self, inherited: Measure | None = None) -> Measure:
+        """That of the flags, else of the seeds, else of the kind of input, else the method's."""
+        default = self.preparation.default_measure or self.job.measure.fallback
         return choose_measure(self.job.measure, inherited, default, self.data)
 
     def stage(

@@ -1,0 +1,76 @@
+"""The bounds of one block's rows, carried from one set of centers to the next."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from kmeans_cli.kernels import screen as kernels
+from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels
+from kmeans_cli.methods.coding import lay_out
+
+# A group of centers is worth a bound of its own once scoring it takes about this many steps.
+_GROUP_WORDS = 128
+_MOST_PANELS = (INDEX_MASK + 1) // PANEL
+
+
+class Bounds:
+    def __init__(self, codes: Codes, centers: Codes) -> None:
+        (count, words), k = codes.words.shape, len(centers.words)
+        group_panels = min(_MOST_PANELS, -(-_GROUP_WORDS // words))
+        if k <= min(2 * group_panels, _MOST_PANELS) * PANEL:
+            group_panels = _MOST_PANELS
+        size = group_panels * PANEL
+        self._codes = codes
+        self._order = _grouped(centers.words.view(np.int16), np.arange(k), size)
+        self._group_starts = np.arange(0, k, size)
+        groups = len(self._group_starts)
+        self._state = kernels.Bounds(
+            labels=np.zeros(count, np.int32),
+            margins=np.full(count, -np.inf, np.float32),
+            floors=np.full((groups if groups > 1 else 0, count), -np.inf, np.float32),
+            travel=np.zeros(k),
+            group_travel=np.zeros(groups),
+            group_of=(np.argsort(self._order) // size).astype(np.int32),
+            group_panels=group_panels,
+        )
+        self.labels = self._state.labels
+        self.nbytes = 8 * count + self._state.floors.nbytes
+
+    def travel(self, moves: np.ndarray) -> None:
+        """A margin shrinks by at most its own center's move plus the longest move of another."""
+        # No two codes are farther apart than this, and a cap keeps the sums of travel precise.
+        moves = np.minimum(moves, 2.0**16 * self._codes.slack)
+        longest = moves.argmax()
+        self._state.group_travel[:] += np.maximum.reduceat(moves[self._order], self._group_starts)
+        used = moves + moves[longest]
+        own, moves[longest] = moves[longest], 0
+        used[longest] = own + moves.max()
+        self._state.travel[:] += used
+
+    def screen(self, centers: Codes) -> tuple[Panels, np.ndarray, np.ndarray]:
+        """Update `labels`. Return the rows too close to call, and how far to look from each."""
+        state, panels = self._state, lay_out(centers, self._order)
+        outside = centers.tags & OUTSIDE > 0
+        if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
+            state.margins[outside[state.labels]] = -np.inf
+        else:
+            outside = outside[:0]
+        scratch = np.zeros((2, 8, kernels.CHUNK + kernels.SPARE), np.int32)
+        lists = [kernels.Scored(*one[:6], *one[6:].view(np.float32)) for one in scratch]
+        unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))
+        found = kernels.screen(self._codes, panels, outside, state, *lists, unsure, reach)
+        return panels, unsure[:found], reach[:found]
+
+
+def _grouped(points: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:
+    """`members` in an order in which each run of `size` lies close together."""
+    if len(members) <= size:
+        return members
+    centered = points[members, :: -(-points.shape[1] // 128)].astype(np.float32)
+    centered -= centered.mean(axis=0)
+    along = centered[:, 0] + 1
+    for _ in range(3):  # Power iteration towards the direction of most spread.
+        axis = np.einsum("i,ij->j", along / (np.abs(along).max() or 1), centered)
+        along = np.einsum("ij,j->i", centered, axis)
+    members, cut = members[np.argsort(along)], -(-len(members) // size) // 2 * size
+    return np.concatenate([_grouped(points, part, size) for part in (members[:cut], members[cut:])])
