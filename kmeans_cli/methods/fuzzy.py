@@ -1,0 +1,86 @@
+"""Fuzzy c-means (Bezdek 1981): every row pulls at every center, with its membership to the power m.
+
+As in Mahout, a membership is in proportion to d^(-2 / (m - 1)), where d is the measure as it is.
+"""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_cli.blocks import Block
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.kernels import memberships as kernels
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods.model import Step
+from kmeans_cli.methods.soft import Piece, SoftModel, SoftStatistics, weighted_squares
+from kmeans_cli.methods.targets import Targets
+from kmeans_cli.store.clusters import StoredModel
+
+# Memberships never stop changing, so by default a pass that changes the cost this little is last.
+TOLERANCE = 1e-7
+_SAME_PLACE = 0.01  # of a cluster's radius
+
+
+@dataclass(frozen=True)
+class Fuzziness:
+    m: float = 2.0
+    # Mahout's -e and -t. They only say under which clusters a dump lists a point.
+    emit_most_likely: bool = True
+    threshold: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class FuzzyKMeans(SoftModel):
+    fuzziness: Fuzziness
+
+    @classmethod
+    def restore(cls, stored: StoredModel) -> FuzzyKMeans:
+        fuzziness = Fuzziness(**stored.parameters)
+        return cls(stored.clusters, Measure.create(**stored.measure), fuzziness)
+
+    def stored(self) -> StoredModel:
+        parameters = asdict(self.fuzziness)
+        return StoredModel("fkmeans", self.clusters, self.measure.arguments(), parameters)
+
+    def memberships(self, piece: Piece) -> np.ndarray:
+        return self._shares(self._terms(piece))
+
+    def pulls(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, float]:
+        terms = self._terms(piece)
+        table = self._shares(terms)
+        counts = table[:, : piece.count].sum(axis=1)
+        kernels.weigh(table, float(self.fuzziness.m), piece.weights)
+        return table, counts, float(np.einsum("ij,ij->", table, self.measure.costs(terms)))
+
+    def update(self, statistics: SoftStatistics, data: Dataset) -> Step:
+        clusters = self.moved_to(statistics.moments)
+        shifts = self.targets.shifts(clusters.centers)
+        return Step(replace(self, clusters=clusters), statistics.score, shifts)
+
+    def merged(self) -> np.ndarray:
+        """The ids of the clusters whose center has run into that of an earlier one."""
+        centers, sizes = self.clusters.centers, (self.clusters.radii**2).sum(axis=1)
+        found = np.zeros(len(centers), bool)
+        for at, table in Targets(Measure(), centers).tables(Block(centers)):
+            near = table <= _SAME_PLACE**2 * sizes[at, None]
+            found[at] = np.tril(near, at.start - 1).any(axis=1)
+        return self.clusters.ids[found]
+
+    def _terms(self, piece: Piece) -> np.ndarray:
+        if piece.rows.sparse or not self.measure.euclidean or self.measure.linear_map is not None:
+            return np.ascontiguousarray(self.targets.terms(piece.rows).T)
+        return weighted_squares(piece.columns, self.clusters.centers, self._factors)
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        return np.tile(self.targets.metric.weights, (len(self.clusters), 1))
+
+    def _shares(self, terms: np.ndarray) -> np.ndarray:
+        root = (self.measure.exponent or 2) if self.measure.definition.rooted else 1
+        rows, table = terms.shape[1], np.empty(terms.shape)
+        power = 2 / (self.fuzziness.m - 1) / root
+        kernels.share_by_distance(terms, power, np.full(rows, np.inf), np.zeros(rows), table)
+        return table

@@ -1,0 +1,84 @@
+"""A mixture of multinomials: each row draws all its words from one hidden topic.
+
+Nigam, McCallum, Thrun and Mitchell 2000, "Text Classification from Labeled and Unlabeled
+Documents using EM". A center is a topic's mean counts, from which its word probabilities follow.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kmeans_cli.blocks import Block
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.errors import InputError
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods.kmeans import KMeans
+from kmeans_cli.methods.mixture import Mixture
+from kmeans_cli.methods.model import Assignment
+from kmeans_cli.methods.moments import Moments
+from kmeans_cli.methods.soft import Piece, SoftStatistics
+from kmeans_cli.store.clusters import StoredModel
+
+SMOOTHING = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class MultinomialMixture(Mixture):
+    smoothing: float  # added to each word's count in each topic, so that no word is impossible
+    total_weight: float = 0.0  # of the rows that it was fitted to
+
+    @classmethod
+    def start(cls, seeds: KMeans, data: Dataset, smoothing: float) -> MultinomialMixture:
+        """Each topic is fitted to the rows that are nearest to its seed."""
+        moments = data.total(seeds.summarize).moments.complete()
+        return cls(seeds.clusters, seeds.measure, smoothing).refitted(SoftStatistics(moments, 0.0))
+
+    @classmethod
+    def restore(cls, stored: StoredModel) -> MultinomialMixture:
+        return cls(stored.clusters, Measure.create(**stored.measure), **stored.parameters)
+
+    def stored(self) -> StoredModel:
+        parameters = {"smoothing": self.smoothing, "total_weight": self.total_weight}
+        return StoredModel("multinomial", self.clusters, self.measure.arguments(), parameters)
+
+    def scores(self, piece: Piece) -> np.ndarray:
+        # SciPy's product takes one row at a time, so a score does not depend on the other rows.
+        return np.ascontiguousarray((csr_array(piece.rows.values) @ self._log_probabilities).T)
+
+    def log_constants(self) -> float:
+        """The multinomial coefficient is the same for every model, and is left out."""
+        return 0.0
+
+    def assign(self, block: Block) -> Assignment:
+        require_counts(block)
+        return super().assign(block)
+
+    def refitted(self, statistics: SoftStatistics) -> MultinomialMixture:
+        clusters, total = self.moved_to(statistics.moments), statistics.moments.weights.sum()
+        return replace(self, clusters=clusters, total_weight=float(total))
+
+    def observations(self, moments: Moments) -> float:
+        return moments.sums.sum() or 1.0
+
+    def parameters_each(self) -> int:
+        return max(0, int(self.clusters.centers.any(axis=0).sum()) - 1)
+
+    @cached_property
+    def _log_probabilities(self) -> np.ndarray:
+        weights = self.clusters.extra["proportion"] * self.total_weight
+        counts = np.maximum(self.clusters.centers.T * weights, 0) + self.smoothing
+        return np.ascontiguousarray(np.log(counts) - np.log(counts.sum(axis=0)))
+
+
+def require_counts(block: Block) -> None:
+    if block.values.size and block.values.min() < 0:
+        rows, columns = (block.values < 0).nonzero()
+        raise InputError(
+            f"A multinomial mixture needs counts, but row {block.first + rows[0] + 1:,} of the "
+            f"vectors has {block.values[rows[0], columns[0]]:g} in column {columns[0] + 1:,}.",
+            "Leave out --scale if you gave it, or use --model gaussian.",
+        )

@@ -1,0 +1,34 @@
+"""The fuzzy k-means driver."""
+
+from dataclasses import replace
+from typing import Any
+
+from kmeans_cli import events
+from kmeans_cli.methods.fuzzy import TOLERANCE, Fuzziness, FuzzyKMeans
+from kmeans_cli.methods.kmeans import KMeans
+from kmeans_cli.methods.loop import Stopping
+from kmeans_cli.methods.soft import with_tolerance
+from kmeans_cli.pipeline.job import Job
+from kmeans_cli.pipeline.seeds import Start, run_from_seeds
+from kmeans_cli.pipeline.workspace import Workspace
+
+
+def fkmeans(job: Job, start: Start, stopping: Stopping, **flags: Any) -> None:
+    """`flags` are fields of Fuzziness. One that is None is taken from --from, or is the default."""
+    given = {name: value for name, value in flags.items() if value is not None}
+
+    def method(work: Workspace, seeds: KMeans, summary: dict[str, Any]) -> None:
+        earlier = work.earlier.model if work.earlier else None
+        inherited = earlier.parameters if earlier and earlier.method == "fkmeans" else {}
+        fuzziness = replace(Fuzziness(**inherited), **given)
+        model = FuzzyKMeans(seeds.clusters, seeds.measure, fuzziness)
+        fit = work.iterate(model, with_tolerance(stopping, work.data, TOLERANCE))
+        if merged := fit.model.merged().tolist():
+            events.warn(
+                f"{len(merged):,} of the {len(seeds.clusters):,} centers ran into another. "
+                f"Lower -m towards 1, such as -m {1 + (fuzziness.m - 1) / 5:.3g}, or lower -k.",
+                ids=merged,
+            )
+        work.finish(fit, **summary, m=fuzziness.m)
+
+    run_from_seeds(job, start, stopping, method, {"method": "fkmeans"} | given)
