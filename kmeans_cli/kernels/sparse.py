@@ -156,7 +156,8 @@ def add_zeros(table: ndarray, weights: ndarray, sums: ndarray, spreads: ndarray)
     for cluster in range(len(sums)):
         for c in range(width):
             cell = cluster * width + c
-            if (present := table[cell, 0]) > 0:
+            present = table[cell, 0]
+            if present > 0:
                 sums[cluster, c], spreads[cluster, c] = table[cell, 1], table[cell, 2]
                 absent = weights[cluster] - present
                 if absent > 1e-12 * present:  # Less is the rounding of fractional weights.

@@ -1,0 +1,93 @@
+"""Single steps beside a peer: k-means++, one pass under the other measures, and canopy."""
+
+import argparse
+
+import harness
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.cluster import kmeans_plusplus
+
+from kmeans_cli.blocks import Block, MemoryRows
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.engine.threads import ThreadEngine
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods import draws
+from kmeans_cli.methods.canopy import Thresholds, find_canopies
+from kmeans_cli.methods.kmeans import KMeans
+from kmeans_cli.store.clusters import Clusters
+
+
+def fresh(points):
+    """Without codes or bounds from an earlier run."""
+    return Dataset(MemoryRows(Block(points)), ThreadEngine())
+
+
+def report(step, ours, peer, theirs):
+    ours()  # compiles
+    (mine, _), (other, _) = harness.best_time(ours), harness.best_time(theirs)
+    harness.row(step, f"{mine:.3f}", peer, f"{other:.3f}", f"{other / mine:.1f}")
+
+
+def seeding(rng):
+    points = harness.mixture(1_000_000, 32, 100, rng)
+    report(
+        "Greedy k-means++, 1M x 32, k=100",
+        lambda: draws.kmeans_plus_plus(fresh(points), 100, Measure(), rng),
+        "scikit-learn",
+        lambda: kmeans_plusplus(points, 100, random_state=0),
+    )
+
+
+def measures(rng):
+    points = harness.mixture(200_000, 32, 100, rng, np.float64)
+    centers, weights = points[:100], rng.uniform(0.5, 2, 32)
+    inverse = np.linalg.inv(np.cov(points.T))
+    # SciPy has no Tanimoto for real numbers; its cosine takes the same three products.
+    for measure, metric, options in [
+        (Measure.create("manhattan"), "cityblock", {}),
+        (Measure.create("chebyshev"), "chebyshev", {}),
+        (Measure.create("cosine"), "cosine", {}),
+        (Measure.create("tanimoto"), "cosine", {}),
+        (Measure.create("weighted-euclidean", weights=weights), "euclidean", {"w": weights}),
+        (Measure.create("weighted-manhattan", weights=weights), "cityblock", {"w": weights}),
+        (Measure.create("mahalanobis", inverse_covariance=inverse), "mahalanobis", {"VI": inverse}),
+    ]:
+        model = KMeans(Clusters.at(centers), measure)
+        report(
+            f"First pass under {measure.name}, 200k x 32, k=100",
+            lambda model=model: fresh(points).total(model.summarize),
+            f"cdist {metric} + argmin",
+            lambda metric=metric, options=options: [
+                cdist(piece, centers, metric, **options).argmin(axis=1)
+                for piece in np.split(points, 100)
+            ],
+        )
+
+
+def canopy(rng):
+    points, loose, tight = harness.mixture(100_000, 8, 100, rng, np.float64), 3.0, 2.4
+
+    def ours():
+        return find_canopies(fresh(points), Measure.create("euclidean"), Thresholds(loose, tight))
+
+    def plain():
+        covered, centers = np.zeros(len(points), bool), []
+        for row in range(len(points)):
+            if not covered[row]:
+                apart = cdist(points[row : row + 1], points[row:])[0]
+                covered[row:] |= apart < tight
+                centers.append(points[row:][apart < loose].mean(axis=0))
+        return centers
+
+    report(f"Canopy, 100k x 8, {len(ours().clusters):,} canopies", ours, "a cdist loop", plain)
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (seeding, measures, canopy)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))
+    given = parser.parse_args()
+    harness.heading("Step", "Seconds", "Peer", "Its seconds", "Times ours")
+    for name in given.only:
+        steps[name](np.random.default_rng(given.seed))
