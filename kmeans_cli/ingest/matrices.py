@@ -30,7 +30,7 @@ def _row_of_each(matrix: Matrix) -> np.ndarray:
 def rows_with(matrix: Matrix, marked: np.ndarray) -> np.ndarray:
     """Which rows have a value that is marked. `marked` has the shape of `stored(matrix)`."""
     if isinstance(matrix, np.ndarray):
-        return marked.any(axis=1)
+        return np.asarray(marked.any(axis=1))
     return np.bincount(_row_of_each(matrix)[marked], minlength=matrix.shape[0]) > 0
 
 

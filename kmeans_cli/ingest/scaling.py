@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -55,7 +56,7 @@ def _among(names: list[str], marked: np.ndarray) -> str:
     return listed([names[position] for position in np.flatnonzero(marked)])
 
 
-def _extent(block: Block) -> tuple[np.ndarray, ...]:
+def _extent(block: Block) -> tuple[Any, ...]:
     values = block.values
     present = ~np.isnan(values)
     total = np.sum(values, axis=0, dtype=np.float64, where=present)

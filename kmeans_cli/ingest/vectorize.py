@@ -8,7 +8,7 @@ import importlib
 import itertools
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -60,7 +60,7 @@ class Maker(Protocol):
 
 
 def _maker(kind: str) -> Maker:
-    return importlib.import_module(MAKERS[kind])  # type: ignore[return-value]
+    return importlib.import_module(MAKERS[kind])
 
 
 class Fitting:
@@ -133,7 +133,7 @@ def _fit(
     if options.unique:
         batches = unique(batches, scratch / "unique")
     names = ("kind", "missing", "scale", "normalize", "unique")
-    flags = {name: getattr(options, name) for name in names} | {"dtype": dtype}
+    flags: dict[str, Any] = {name: getattr(options, name) for name in names} | {"dtype": dtype}
 
     if earlier or not needs_statistics:
         yield from map(

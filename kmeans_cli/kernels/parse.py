@@ -1,28 +1,68 @@
 """Delimited text to numbers and text spans. Anything irregular is refused, for `csv` to judge.
 
-The text ends with a line end, and at least LANES more bytes may be read after it.
+The text ends with a line end, and 64 more bytes may be read after it.
 """
 
 from typing import Any
 
 import numpy as np
 
-from kmeans_cli.kernels.jit import kernel
-from kmeans_cli.kernels.parse_bytes import LANES, byte_at, count_ones, stops_at, trailing_zeros
-from kmeans_cli.kernels.parse_numbers import parse_number
+from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.parse_bytes import (
+    byte_at,
+    count_ones,
+    matches_in_64,
+    trailing_zeros,
+    wrapping_add,
+)
+from kmeans_cli.kernels.parse_numbers import any_number, short_number, short_value
 
 _TAB, _LF, _CR, _SPACE, _QUOTE = b'\t\n\r "'
 REFUSED = -1
 
 
 @kernel
-def count_line_ends(data: Any, size: int) -> int:
-    """At least the number of lines: CR LF counts twice, and the padding may add some."""
-    count = position = 0
+def find_stops(data: Any, size: int, delimiter: int, stops: Any) -> int:
+    """List where delimiters and line ends stand. Returns at least the number of lines.
+
+    Knowing each cell's end beforehand lets the processor work on several cells at once.
+    """
+    also = _TAB if delimiter == _SPACE else delimiter
+    count = line_ends = position = 0
     while position < size:
-        count += count_ones(stops_at(data, position, _LF, _LF))
-        position += LANES
-    return count
+        found = matches_in_64(data, position, _LF) | matches_in_64(data, position, _CR)
+        line_ends += count_ones(found)
+        found |= matches_in_64(data, position, delimiter) | matches_in_64(data, position, also)
+        at, count = count, count + count_ones(found)
+        while found:
+            for _ in range(10):  # Writing a few too many is cheaper than a mispredicted branch.
+                stops[np.uint64(at)] = position + trailing_zeros(found)
+                found &= wrapping_add(found, -1)
+                at += 1
+        position += 64
+    return line_ends
+
+
+@helper
+def _short_run(
+    data: Any, start: int, delimiter: int, mark: int, ends: Any, run: Any, pairs: Any, divisors: Any
+) -> int:
+    """Fill `run` from neighboring cells, while they are short numbers. Most time is spent here."""
+    taken = 0
+    while taken < run.shape[0]:
+        at = np.uint64(taken)
+        end = ends[at] + 0
+        digits, divisors[at] = short_number(data, start, end, mark)
+        if digits < 0:
+            break
+        pairs[at] = digits
+        taken += 1
+        if byte_at(data, end) != delimiter:
+            break
+        start = end + 1
+    for place in range(taken):
+        run[place] = short_value(pairs[place], divisors[place])
+    return taken
 
 
 @kernel
@@ -32,17 +72,22 @@ def split_rows(
     delimiter: int,
     mark: int,
     comment: int,
+    stops: Any,
     slots: Any,
     numbers: Any,
     spans: Any,
     lines: Any,
     odd: Any,
+    pairs: Any,
+    divisors: Any,
 ) -> tuple[int, int, int, int, int]:
     """Read rows until the text ends, or ends inside quotes.
 
-    `slots[column]` holds the column's place in `numbers[row]` and in `spans[row]`, or -1. A span
+    `slots[column]` holds the column's place in `numbers[row]` and in `spans[row]`, or -1, and
+    how many columns from there on go to the next places in `numbers` and nowhere else. A span
     is the cell's start and end; `lines[row]` counts from 0. An empty cell is NaN. A cell that is
-    no plain number is listed in `odd` as row, place, start and end. The outputs have a spare row.
+    no plain number is listed in `odd` as row, place, start and end. The outputs have a spare row;
+    `pairs` and `divisors` are work space for one row.
 
     Returns the rows (or REFUSED), the lines and bytes they took, and the odd and the empty cells.
     """
@@ -50,18 +95,30 @@ def split_rows(
     blanks = delimiter == _SPACE
     also = _TAB if blanks else delimiter
     skipped = _TAB if blanks else _SPACE
-    position = row = line = odd_count = empty_count = 0
+    position = stop = row = line = odd_count = empty_count = 0
     while position < size:
         row_start, row_line, row_odd = position, line, odd_count
         at = np.uint64(row)
         column = filled = 0
         while True:
-            first = byte_at(data, position)
-            if (first == _SPACE) | (first == skipped):
+            while (byte_at(data, position) == _SPACE) | (byte_at(data, position) == skipped):
                 position += 1
-                continue
+            while stops[np.uint64(stop)] < position:
+                stop += 1
+            if column < width and slots[np.uint64(column), 2]:
+                place = slots[np.uint64(column), 0]
+                run = numbers[at, place : place + slots[np.uint64(column), 2]]
+                ends = stops[stop:]
+                taken = _short_run(data, position, delimiter, mark, ends, run, pairs, divisors)
+                if taken:
+                    column, filled, stop = column + taken, 1, stop + taken
+                    position = stops[np.uint64(stop - 1)] + 0
+                    if byte_at(data, position) != delimiter and byte_at(data, position) != also:
+                        break
+                    position += 1
+                    continue
             start = position
-            if first == _QUOTE:
+            if byte_at(data, position) == _QUOTE:
                 start = position = position + 1
                 while True:
                     if position >= size:
@@ -77,14 +134,11 @@ def split_rows(
                             return REFUSED, 0, 0, 0, 0
                         line += 1
                 end = position - 1
-                if not stops_at(data, position, delimiter, also) & 1:
+                byte = byte_at(data, position)
+                if (byte != delimiter) & (byte != also) & (byte != _LF) & (byte != _CR):
                     return REFUSED, 0, 0, 0, 0
             else:
-                stops = stops_at(data, position, delimiter, also)
-                while stops == 0:
-                    position += LANES
-                    stops = stops_at(data, position, delimiter, also)
-                end = position = position + trailing_zeros(stops)
+                end = position = stops[np.uint64(stop)] + 0
                 if blanks and end == start:
                     break
             filled += end - start
@@ -93,7 +147,7 @@ def split_rows(
             if column < width:
                 place = slots[np.uint64(column), 0]
                 if place >= 0:
-                    value = parse_number(data, start, end, mark)
+                    value = any_number(data, start, end, mark)
                     numbers[at, np.uint64(place)] = value
                     if value != value:
                         if end == start:
@@ -136,7 +190,7 @@ def gather_text(data: Any, spans: Any, place: int, trim: bool, offsets: Any, tex
     length = 0
     offsets[0] = 0
     for row in range(spans.shape[0]):
-        start, end = np.int64(spans[row, place, 0]), np.int64(spans[row, place, 1])
+        start, end = spans[row, place, 0] + 0, spans[row, place, 1] + 0  # Widened to int64.
         quoted = start > 0 and byte_at(data, start - 1) == _QUOTE
         while trim and start < end and byte_at(data, start) == _SPACE:
             start += 1

@@ -4,6 +4,7 @@ Integers are int64 throughout and wrap around. Loads are unchecked and little-en
 pads its buffer.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -11,9 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-LANES = 32
 _BYTE, _WORD, _WIDE = ir.IntType(8), ir.IntType(64), ir.IntType(128)
-_VECTOR = ir.VectorType(_BYTE, LANES)
 
 
 def _typed(result: Any, given: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -32,42 +31,72 @@ def _typed(result: Any, given: tuple[Any, ...], emit: Callable[..., Any]) -> Any
     return result(*kinds), generate
 
 
-def _load(builder: Any, data: Any, position: Any, kind: Any) -> Any:
+def _load(kind: Any, builder: Any, data: Any, position: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(data, [position]), kind.as_pointer()), align=1)
 
 
-def _matches(builder: Any, data: Any, position: Any, wanted: list[Any]) -> Any:
-    """A bit for each of the next LANES bytes that is one of `wanted`."""
-    lanes, found = _load(builder, data, position, _VECTOR), None
-    everywhere = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-    for value in wanted:
-        single = builder.insert_element(_VECTOR(None), builder.trunc(value, _BYTE), _WORD(0))
-        equal = builder.icmp_unsigned(
-            "==", lanes, builder.shuffle_vector(single, single, everywhere)
-        )
-        found = equal if found is None else builder.or_(found, equal)
-    return builder.zext(builder.bitcast(found, ir.IntType(LANES)), _WORD)
+def _filled(kind: Any, value: int) -> Any:
+    return kind([value] * kind.count)
+
+
+def _bits(builder: Any, flags: Any) -> Any:
+    number = builder.bitcast(flags, ir.IntType(flags.type.count))
+    return builder.zext(number, _WORD)
+
+
+def _equal(builder: Any, lanes: Any, value: Any) -> Any:
+    single = builder.insert_element(lanes.type(None), builder.trunc(value, _BYTE), _WORD(0))
+    everywhere = ir.VectorType(ir.IntType(32), lanes.type.count)(None)
+    return builder.icmp_unsigned("==", lanes, builder.shuffle_vector(single, single, everywhere))
 
 
 @intrinsic
 def byte_at(context: Any, data: Any, position: Any) -> Any:
-    return _typed(types.int64, (data, position), lambda b, *at: b.zext(_load(b, *at, _BYTE), _WORD))
+    return _typed(types.int64, (data, position), lambda b, *at: b.zext(_load(_BYTE, b, *at), _WORD))
 
 
 @intrinsic
 def word_at(context: Any, data: Any, position: Any) -> Any:
     """Eight bytes, the first of them lowest."""
-    return _typed(types.int64, (data, position), lambda b, *at: _load(b, *at, _WORD))
+    return _typed(types.int64, (data, position), lambda b, *at: _load(_WORD, b, *at))
 
 
 @intrinsic
-def stops_at(context: Any, data: Any, position: Any, one: Any, other: Any) -> Any:
-    """A bit for each of the next LANES bytes that is `one`, `other` or a line end."""
+def matches_in_64(context: Any, data: Any, position: Any, byte: Any) -> Any:
+    """A bit for each of the next 64 bytes that equals `byte`."""
+    return _typed(types.int64, (data, position, byte), functools.partial(_matches, 64))
 
-    def emit(builder: Any, data: Any, position: Any, *wanted: Any) -> Any:
-        return _matches(builder, data, position, [*wanted, _WORD(10), _WORD(13)])
 
-    return _typed(types.int64, (data, position, one, other), emit)
+@intrinsic
+def matches_in_16(context: Any, data: Any, position: Any, byte: Any) -> Any:
+    return _typed(types.int64, (data, position, byte), functools.partial(_matches, 16))
+
+
+def _matches(count: int, builder: Any, data: Any, position: Any, byte: Any) -> Any:
+    lanes = _load(ir.VectorType(_BYTE, count), builder, data, position)
+    return _bits(builder, _equal(builder, lanes, byte))
+
+
+@intrinsic
+def digit_pairs(context: Any, data: Any, end: Any, ramp: Any, count: Any, gap: Any) -> Any:
+    """The `count` digits that end at `end`, two to a byte, or -1 if one of them is no digit.
+
+    One byte is passed over after the last `gap` of them. `ramp` is 16 zeros and 16 times 255.
+    """
+
+    def emit(builder: Any, data: Any, end: Any, ramp: Any, count: Any, gap: Any) -> Any:
+        window, shorts = ir.VectorType(_BYTE, 16), ir.VectorType(ir.IntType(16), 8)
+        near, far = (_load(window, builder, data, builder.sub(end, _WORD(n))) for n in (16, 17))
+        after_gap = builder.icmp_signed("<", _load(window, builder, ramp, gap), window(None))
+        digits = builder.xor(builder.select(after_gap, near, far), _filled(window, ord("0")))
+        digits = builder.and_(digits, _load(window, builder, ramp, count))
+        wrong = _bits(builder, builder.icmp_unsigned(">", digits, _filled(window, 9)))
+        twos = builder.mul(builder.bitcast(digits, shorts), _filled(shorts, 10 * 256 + 1))
+        pairs = builder.trunc(builder.lshr(twos, _filled(shorts, 8)), ir.VectorType(_BYTE, 8))
+        number = builder.bitcast(pairs, _WORD)
+        return builder.select(builder.icmp_unsigned("==", wrong, _WORD(0)), number, _WORD(-1))
+
+    return _typed(types.int64, (data, end, ramp, count, gap), emit)
 
 
 @intrinsic

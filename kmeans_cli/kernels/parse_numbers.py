@@ -11,8 +11,10 @@ import numpy as np
 from kmeans_cli.kernels.jit import helper
 from kmeans_cli.kernels.parse_bytes import (
     byte_at,
+    digit_pairs,
     high_product,
     leading_zeros,
+    matches_in_16,
     shift_down,
     trailing_zeros,
     word_at,
@@ -40,8 +42,9 @@ def _powers_of_ten() -> tuple[np.ndarray, np.ndarray]:
 
 
 _LEADING, _WORTH = _powers_of_ten()
+_RAMP = np.repeat(np.array([0, 255], np.uint8), 16)
 _TENS = 10 ** np.arange(19)
-_SIGNED_TENS = np.array([sign * float(10**power) for power in range(9) for sign in (1, -1)])
+_SIGNED_TENS = np.array([sign * float(10**power) for power in range(16) for sign in (1, -1)])
 
 
 @helper
@@ -60,30 +63,38 @@ def _digit_value(word: int, count: int) -> int:
 
 
 @helper
-def parse_number(data: Any, start: int, end: int, mark: int) -> float:
-    """The number in `data[start:end]`, with `mark` as its decimal mark. `data[end]` is no digit."""
+def short_number(data: Any, start: int, end: int, mark: int) -> tuple[int, float]:
+    """What `short_value` needs, if `data[start:end]` is a minus, 15 digits and a `mark` at most.
+
+    Otherwise the first is negative. No branch depends on the sign or on the number of digits.
+    """
     negative = np.int64(byte_at(data, start) == _MINUS)
-    position = start + negative
-    whole = word_at(data, position) ^ _ZEROS
-    before = _digit_count(whole)
-    point = position + before
-    after = max(end - point - 1, 0)
-    fraction = word_at(data, point + 1) ^ _ZEROS
-    # `&` rather than `and`: one well-predicted branch serves the common forms.
-    if (
-        ((point == end) | (byte_at(data, point) == mark))
-        & (_digit_count(fraction) >= after)
-        & (np.uint64(before + after - 1) < np.uint64(15))
-    ):
-        digits = _digit_value(whole, before) * _TENS[np.uint64(after)]
-        digits += _digit_value(fraction, after)
-        return digits / _SIGNED_TENS[np.uint64(2 * after + negative)]
-    position += np.int64(byte_at(data, start) == _PLUS)
-    return _long_number(data, position, end, mark, negative)
+    length = end - start - negative
+    if np.uint64(length) > np.uint64(16) or end < 17:
+        return -1, 0.0
+    decimals = leading_zeros(matches_in_16(data, end - 16, mark) << 48 | 1 << 47)
+    marked = np.int64(decimals < length)
+    count = length - marked
+    if np.uint64(count - 1) >= np.uint64(15):
+        return -1, 0.0
+    divisor = _SIGNED_TENS[np.uint64(2 * (decimals & -marked) + negative)]
+    return digit_pairs(data, end, _RAMP, count, decimals), divisor
 
 
 @helper
-def _long_number(data: Any, position: int, end: int, mark: int, negative: int) -> float:
+def short_value(pairs: int, divisor: float) -> float:
+    """A step of its own, so that a loop of these is done several at a time."""
+    fours = (pairs & 0x00FF00FF00FF00FF) * 100 + (shift_down(pairs, 8) & 0x00FF00FF00FF00FF)
+    eights = (fours & 0x0000FFFF0000FFFF) * 10_000 + (shift_down(fours, 16) & 0x0000FFFF0000FFFF)
+    return (np.int32(eights) * 1e8 + np.int32(shift_down(eights, 32))) / divisor
+
+
+@helper
+def any_number(data: Any, start: int, end: int, mark: int) -> float:
+    """The number in `data[start:end]`, of any form. `data[end]` must not be a digit."""
+    sign = byte_at(data, start)
+    negative = np.int64(sign == _MINUS)
+    position = start + np.int64((sign == _MINUS) | (sign == _PLUS))
     digits = exponent = seen = in_fraction = cut = 0
     while True:
         word = word_at(data, position) ^ _ZEROS

@@ -22,12 +22,11 @@ from kmeans_cli import blocks
 from kmeans_cli.blocks import Block, Matrix
 from kmeans_cli.store import manifest
 from kmeans_cli.store.arrays import from_numpy, to_numpy
+from kmeans_cli.store.vector_parts import cut_into_parts, write_joined
 
 KIND = "vectors"
 _UNSCORED = "_unscored.arrow"
 _VECTOR_COLUMNS = ("vector", "indices", "values", "weight")
-_SPARSE_PART_BYTES = 2**26
-_DENSE_PART_BYTES = 2**27  # Only long ids or kept text fill a part to this size.
 
 
 @dataclass(frozen=True)
@@ -83,15 +82,16 @@ def write_vectors(
             yield record
 
     checksums: dict[str, Future[str]] = {}
-    with ThreadPoolExecutor(1) as syncer, ThreadPoolExecutor(1) as writer:
+    syncer = ThreadPoolExecutor(1)  # Not waited for: the disk works while the job goes on.
+    with ThreadPoolExecutor(1) as writer:
 
         def write(path: Path, pieces: list[pa.RecordBatch]) -> str:
-            _write_part(path, pieces)
+            checksum = write_joined(path, pieces)
             if lasting:
                 syncer.submit(manifest.sync, path)  # A head start for the sync before publishing.
-            return manifest.checksum(path)
+            return checksum
 
-        for number, pieces in enumerate(_cut_into_parts(records())):
+        for number, pieces in enumerate(cut_into_parts(records())):
             for earlier in checksums.values():
                 earlier.result()  # One part waits at most, which bounds the memory.
             name = manifest.part_name(number, "arrow")
@@ -99,6 +99,7 @@ def write_vectors(
             layout["parts"].append([name, sum(map(len, pieces))])
         if unscored:
             checksums[_UNSCORED] = writer.submit(write, directory / _UNSCORED, unscored)
+    syncer.shutdown(wait=False)
     return layout | {"files": {name: done.result() for name, done in checksums.items()}}
 
 
@@ -132,31 +133,6 @@ def _without_vectors(record: pa.RecordBatch) -> pa.RecordBatch:
 def _descriptions(record: pa.RecordBatch) -> tuple[np.ndarray, Any, Any]:
     ids, kept = (record[name] if name in record.schema.names else None for name in ("id", "kept"))
     return to_numpy(record["row"]), ids, kept
-
-
-def _cut_into_parts(records: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
-    """Regroup rows so that every dense block lies inside one part and needs no copy."""
-    waiting: list[pa.RecordBatch] = []
-    count = size = 0
-    for record in records:
-        sparse = "indices" in record.schema.names
-        length = blocks.most_rows(1 if sparse else record.schema.field("vector").type.list_size)
-        while len(record):
-            piece, record = record[: length - count], record[length - count :]
-            waiting.append(piece)
-            count, size = count + len(piece), size + piece.nbytes
-            if count == length or size > (_SPARSE_PART_BYTES if sparse else _DENSE_PART_BYTES):
-                yield waiting
-                waiting, size = [], 0
-                count = 0 if sparse else count % length
-    if waiting:
-        yield waiting
-
-
-def _write_part(path: Path, pieces: list[pa.RecordBatch]) -> None:
-    record = pieces[0] if len(pieces) == 1 else pa.concat_batches(pieces)
-    with path.open("wb") as file, pa.ipc.new_file(file, record.schema) as writer:
-        writer.write_batch(record)
 
 
 class Vectors:

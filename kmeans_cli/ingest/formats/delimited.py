@@ -42,14 +42,17 @@ class DelimitedTable(LineTable):
 
     def _first_rows(self, start: int) -> list[Row]:
         rows: list[Row] = []
-        widest = 1
+        widest = wanted = 0
         try:
             for row in dialect.split(self.head, self._delimiter, start):
                 if "".join(row.cells).strip():
                     rows.append(row)
-                widest = max(widest, len(row.cells))
-                require_width(self.where(row.line + 1), widest - (row.cells[-1] == ""))
-                if len(rows) >= 1.1 * sample_length(widest) + 5 and row.cells[0][:1] != "#":
+                if len(row.cells) > widest:
+                    widest = len(row.cells)
+                    require_width(self.where(row.line + 1), widest - (row.cells[-1] == ""))
+                    wanted = int(1.1 * sample_length(widest)) + 5
+                wanted += row.cells[0].startswith("#")
+                if len(rows) >= wanted:
                     break
         except Fault as fault:  # With rows enough to go on, reading reports it in its turn.
             cut_by_head = isinstance(fault, dialect.Unfinished) and not self.whole

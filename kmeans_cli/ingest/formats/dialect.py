@@ -61,7 +61,7 @@ def detect_delimiter(lines: Sequence[str]) -> str:
     """The first of tab, semicolon, pipe and comma that splits most lines alike; else blanks."""
     filled = [line for line in lines if line.strip()]
     filled = [line for line in filled if not line.startswith("#")] or filled
-    sizes = itertools.accumulate(map(len, filled[:60]))
+    sizes = itertools.accumulate(map(len, filled[:40]))
     shown = filled[: max(6, sum(size < 2**16 for size in sizes))]
     present = [each for each in "\t;|," if any(each in line for line in shown)]
     if not present:
@@ -89,7 +89,7 @@ class _Trial:
             rows = [next(reader) for reader in readers]
         widths = Counter(len(row) for row in rows if len(row) > 1 or delimiter == BLANKS)
         self.width, self.alike = widths.most_common(1)[0] if widths else (0, 0)
-        alike = [row[:20] for row in rows if len(row) == self.width]
+        alike = [row[:12] for row in rows if len(row) == self.width]
         kinds = [set(map(kind_of, row)) for row in alike]
         self.has_numbers = any(Kind.NUMBER in each for each in kinds)
         self.all_numbers = sum(Kind.NUMBER in each and Kind.TEXT not in each for each in kinds)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from kmeans_cli.blocks import Matrix
 from kmeans_cli.ingest.formats import cells
 from kmeans_cli.ingest.formats.cells import Kind, Style
 from kmeans_cli.ingest.formats.layout import Layout, Row, ragged
@@ -40,8 +41,9 @@ def adopt(table: Table, layout: Layout, rows: Iterable[Row]) -> list[list[str]]:
         table.facts["Skipped"] = skipped
         table.notes.append(f"skipped {skipped}, above the table. --skip-rows overrides this.")
     found: list[list[str]] = []
+    wanted = sample_length(layout.width)
     for row in rows:
-        if len(found) == sample_length(layout.width):
+        if len(found) == wanted:
             break
         try:
             if row.line >= layout.start and is_data(row.line, row.cells, layout):
@@ -78,8 +80,8 @@ def to_chunk(
 
 
 def with_text(
-    numbers: np.ndarray,
-    rows: Sequence[Sequence[str]],
+    numbers: Matrix,
+    rows: Sequence[Sequence[str] | dict[int, str]],
     lines: Sequence[int],
     span: int,
     request: Request,

@@ -16,7 +16,7 @@ from kmeans_cli.ingest.formats.cells import SPREADSHEET_ERRORS, Kind, kind_of
 from kmeans_cli.ingest.formats.tables import Fault
 from kmeans_cli.ingest.options import InputOptions
 
-_TOP_CELLS = 20_000
+_TOP_CELLS = 2000
 _INDEX_NAMES = ("id", "name", "index")
 
 
@@ -71,7 +71,11 @@ def top_rows(rows: Sequence[Row]) -> list[Row]:
     if comments > 50 and len({len(row.cells) for row in rows[: comments + 1]}) > 1:
         rows = rows[comments - 1 :]  # Such a long preamble would fill the view.
     sizes = itertools.accumulate(len(row.cells) for row in rows[:120])
-    return list(rows[: max(6, sum(size < _TOP_CELLS for size in sizes))])
+    return list(rows[: max(_least_rows(rows), sum(size < _TOP_CELLS for size in sizes))])
+
+
+def _least_rows(rows: Sequence[Row]) -> int:
+    return max(6, min(30, 20_000 // max(len(row.cells) for row in rows[:30])))
 
 
 def find_layout(rows: Sequence[Row], options: InputOptions, blanks: bool = False) -> Layout:

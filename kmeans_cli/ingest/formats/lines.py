@@ -23,10 +23,10 @@ from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source, Stream, UnreadableError
 
 LONGEST_LINE = 2**25
-STRETCH_BYTES = 2**21
-_HEAD_STEP = 2**18
+STRETCH_BYTES = 2**22
+_HEAD_STEP = 2**17
 _HEAD_LINES = 1100
-_PADDING = np.zeros(64, np.uint8)  # Kernels read past the text's end.
+_PADDING = np.zeros(128, np.uint8)  # Kernels read past the text's end.
 
 _ASCII = bytes(range(128))
 _GUESSED = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
@@ -132,7 +132,7 @@ def _as_utf8(data: bytes, encoding: str | None, lines_before: int = 0) -> bytes:
 
 def _recoded(stream: Stream, encoding: str) -> Callable[[int], bytes]:
     """A `read` that gives UTF-8."""
-    text = io.TextIOWrapper(stream, encoding, newline="")  # type: ignore[type-var]
+    text = io.TextIOWrapper(stream, encoding, newline="")
 
     def read(size: int) -> bytes:
         try:
@@ -204,7 +204,7 @@ class LineTable(Table):
         data, lines = b"", 0
         try:
             least = wanted - _HEAD_LINES + 5
-            while lines < wanted and (len(data) < 2 * STRETCH_BYTES or lines < least):
+            while lines < wanted and (len(data) < STRETCH_BYTES or lines < least):
                 if not (more := self._next_lines(_HEAD_STEP)):
                     break
                 data, lines = data + more, lines + count_lines(more)

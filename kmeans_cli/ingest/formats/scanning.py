@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import math
+
 import numpy as np
 import pyarrow as pa
 
@@ -19,20 +22,19 @@ def scan(
     delimiter: str, layout: Layout, style: Style, request: Request, text: Text
 ) -> Chunk | None:
     data, size = text.padded, text.size
-    texts = list(dict.fromkeys(request.labels + request.kept))
-    wanted = list(dict.fromkeys(request.numbers))
-    slots = np.full((layout.width, 2), -1, np.int32)
-    slots[wanted, 0] = np.arange(len(wanted))
-    slots[texts, 1] = np.arange(len(texts))
-
-    most = min(parse.count_line_ends(data, size), size // layout.width) + 2
-    numbers = np.empty((most, len(wanted)))
+    texts = tuple(dict.fromkeys(request.labels + request.kept))
+    wanted = tuple(dict.fromkeys(request.numbers))
+    slots = _slots(layout.width, wanted, texts)
+    stops = _fresh(np.int32, len(data) + 16)
+    most = min(parse.find_stops(data, size, ord(delimiter), stops), size // layout.width) + 2
+    numbers = _fresh(np.float64, most, len(wanted))
     spans = np.empty((most, len(texts), 2), np.int32)
     lines = np.empty(most, np.int32)
-    odd = np.empty((size // 16 + 16, 4), np.int32)
+    odd = _fresh(np.int32, size // 16 + 16, 4)
+    work = np.empty(len(wanted), np.int64), np.empty(len(wanted))
     marks = ord(delimiter), ord(style.decimal), ord("#")
     rows, span, used, odd_count, empty_count = parse.split_rows(
-        data, size, *marks, slots, numbers, spans, lines, odd
+        data, size, *marks, stops, slots, numbers, spans, lines, odd, *work
     )
     if rows == parse.REFUSED:
         return None
@@ -53,6 +55,25 @@ def scan(
     labels = [_gather(data, spans, slots[column, 1], trim=True) for column in request.labels]
     kept = [_gather(data, spans, slots[column, 1], trim=False) for column in request.kept]
     return Chunk(numbers, labels, kept, span, lines, clean, text.tobytes(used))
+
+
+def _fresh(dtype: type, *shape: int) -> np.ndarray:
+    """`np.empty` from Arrow's pool, which reuses memory that the system would clear each time."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
+
+
+@functools.lru_cache(4)
+def _slots(width: int, numbers: tuple[int, ...], texts: tuple[int, ...]) -> np.ndarray:
+    """The table that `parse.split_rows` describes."""
+    slots = np.full((width, 3), -1, np.int32)
+    slots[list(numbers), 0] = np.arange(len(numbers))
+    slots[list(texts), 1] = np.arange(len(texts))
+    plain = (slots[:, 0] >= 0) & (slots[:, 1] < 0)
+    goes_on = np.append(plain[1:] & (np.diff(slots[:, 0]) == 1), False)
+    columns, lasts = np.arange(width), np.flatnonzero(~goes_on)
+    slots[:, 2] = plain * (lasts[np.searchsorted(lasts, columns)] - columns + 1)
+    return slots
 
 
 def _may_repeat_header(layout: Layout, request: Request, text: Text) -> bool:

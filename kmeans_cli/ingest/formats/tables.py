@@ -21,7 +21,8 @@ CHUNK_VALUES = 2**19
 
 def sample_length(width: int) -> int:
     """How many rows decide the columns' roles."""
-    return max(3, min(1000, 100_000 // max(1, width)))
+    width = max(1, width)
+    return max(3, min(200, 100_000 // width), min(1000, 10_000 // width))
 
 
 def require_width(name: str, width: int, most: int = MOST_COLUMNS) -> None:

@@ -206,7 +206,7 @@ def choose_roles(judge: Judge, options: InputOptions) -> Roles:
 
 def _claimed(roles: Roles, ignored: list[int]) -> set[int]:
     """The columns that a flag gives a role which rules out being a number feature."""
-    claims = {
+    claims: dict[str, Sequence[int | None]] = {
         "--ignore": ignored,
         "--categorical": roles.categories,
         "--id": [roles.id],

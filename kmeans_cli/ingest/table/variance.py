@@ -9,7 +9,7 @@ import numpy as np
 from kmeans_cli import events
 from kmeans_cli.store.vectors import Batch
 
-_MOST_VALUES = 2**18
+_MOST_VALUES = 2**17
 
 
 class VarianceWatch:
