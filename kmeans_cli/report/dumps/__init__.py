@@ -1,0 +1,1 @@
+"""The formats of `clusterdump` that list points, and the writer that they share."""

@@ -1,0 +1,37 @@
+"""Mahout's CSV: a line for each cluster that has points, with its id and then their names."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from kmeans_cli.report import csv_writer, texts
+from kmeans_cli.report.dumps.writer import DumpStyle, Format
+from kmeans_cli.report.listing import Listing, Points
+
+
+class Csv(Format):
+    def __init__(self, listing: Listing, style: DumpStyle) -> None:
+        super().__init__(listing, style)
+        self._escaped: list[int] = []
+
+    def head(self, position: int, listed: int) -> str:
+        return str(self.listing.clusters.ids[position]) if listed else ""
+
+    def lines(self, points: Points) -> pa.Array:
+        cells, escaped = csv_cells(points.names(), self.style.escape)
+        self._escaped.append(escaped)
+        return texts.joined(",", cells)
+
+    def tail(self, position: int, listed: int) -> str:
+        return "\n" if listed else ""
+
+    def end(self) -> str:
+        csv_writer.note_escapes(sum(self._escaped))
+        return ""
+
+
+def csv_cells(names: pa.Array, escape: bool) -> tuple[pa.Array, int]:
+    """Each name as a cell, and how many a spreadsheet would have run."""
+    lines = csv_writer.encode(pa.RecordBatch.from_arrays([names], names=["name"]), escape)
+    return pc.utf8_slice_codeunits(lines.text, 0, -1).cast(pa.string()), lines.escaped

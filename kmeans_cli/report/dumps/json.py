@@ -1,0 +1,60 @@
+"""One object for each cluster and line, with Mahout's keys and every digit."""
+
+from __future__ import annotations
+
+import pyarrow as pa
+
+from kmeans_cli import blocks
+from kmeans_cli.report import texts
+from kmeans_cli.report.dumps.writer import DumpStyle, Format, Lookahead
+from kmeans_cli.report.escaping import in_json
+from kmeans_cli.report.listing import Listing, Points
+
+
+class Json(Format):
+    skipped = 1
+
+    def __init__(self, listing: Listing, style: DumpStyle) -> None:
+        super().__init__(listing, style)
+        labels = listing.units.labels(in_json)
+        self._vector, self._columns = texts.VectorStyle(), ""
+        if listing.units.sparse:
+            self._vector = texts.VectorStyle(",", "always", ('{"', '":', "}"), labels)
+        elif labels:
+            self._columns = '"columns":["' + '","'.join(labels) + '"],'
+        self._centers = Lookahead(self._vector, listing.centers)
+        self._radii = Lookahead(self._vector, listing.radii)
+
+    def head(self, position: int, listed: int) -> str:
+        listing, clusters = self.listing, self.listing.clusters
+        terms = listing.top_terms(position, self.style.top_terms) if listing.units.terms else []
+        top = ",".join(f'{{"{in_json(term)}":{weight!r}}}' for term, weight in terms)
+        more = ""
+        if listing.medoids:
+            row, name = listing.medoids[position]
+            quoted = "null" if name is None else f'"{in_json(name)}"'
+            more += f',"medoid":{{"row":{row},"id":{quoted}}}'
+        return (
+            f'{{"cluster_id":{clusters.ids[position]},{self._columns}"top_terms":[{top}],'
+            f'"cluster":{{"identifier":"{listing.identifier(position)}","n":{clusters.n[position]},'
+            f'"c":[{self._centers[position]}],"r":[{self._radii[position]}]{more}}},"points":['
+        )
+
+    def lines(self, points: Points) -> pa.Array:
+        units = self.listing.units
+        values = units.points(points.values if units.sparse else blocks.dense(points.values))
+        rows = texts.integers(points.rows)
+        return texts.joined(
+            *(',{"row":', rows),
+            *(
+                ',"vector_name":"',
+                rows if points.ids is None else texts.escaped(points.ids, in_json),
+            ),
+            *('","weight":', texts.numbers(points.weights)),
+            ',"distance":',
+            "null" if points.distances is None else texts.numbers(points.distances),
+            *(',"point":[', self._vector(values), "]}"),
+        )
+
+    def tail(self, position: int, listed: int) -> str:
+        return "]}\n"

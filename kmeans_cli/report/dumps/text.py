@@ -1,0 +1,69 @@
+"""Mahout 0.9's dump: VL-0{n=13 c=[...] r=[...]}, then top terms and points."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from kmeans_cli.report import texts
+from kmeans_cli.report.dumps.writer import DumpStyle, Format, Lookahead
+from kmeans_cli.report.escaping import visible
+from kmeans_cli.report.listing import Listing, Points
+from kmeans_cli.report.numbers import java_number
+
+
+class Text(Format):
+    def __init__(self, listing: Listing, style: DumpStyle) -> None:
+        super().__init__(listing, style)
+        units = listing.units
+        self._vector = texts.VectorStyle(
+            ", ",
+            "always" if units.names else "gaps",
+            labels=units.labels(visible),
+            zeros=bool(units.names) and not units.sparse,
+            decimals=listing.decimals,
+        )
+        self._centers = Lookahead(self._vector, listing.centers)
+        self._radii = Lookahead(self._vector, listing.radii)
+
+    def head(self, position: int, listed: int) -> str:
+        listing, n = self.listing, self.listing.clusters.n[position].item()
+        count = int(n) if n == int(n) else java_number(n, 3)
+        line = (
+            f"{listing.identifier(position)}"
+            f"{{n={count} c=[{self._centers[position]}] r=[{self._radii[position]}]}}"
+        )
+        most = self.style.substring
+        lines = [line if most is None or len(line) <= most else f":{line[:most]}"]
+        if listing.medoids:
+            row, name = listing.medoids[position]
+            lines.append(f"\tMedoid: row {row}" + (f", id {visible(name)}" if name else ""))
+        if listing.units.terms and self.style.top_terms:
+            lines.append("\tTop Terms: ")
+            lines += [
+                f"\t\t{visible(term):<40}=>{java_number(weight):>20}"
+                for term, weight in listing.top_terms(position, self.style.top_terms)
+            ]
+        if listed:
+            lines.append("\tWeight : [props - optional]:  Point:")
+        return "\n".join([*lines, ""])
+
+    def lines(self, points: Points) -> pa.Array:
+        weights = "1.0" if (points.weights == 1).all() else texts.numbers(points.weights)
+        distances = points.distances
+        props = () if distances is None else (" : [distance=", texts.numbers(distances), "]")
+        names = texts.escaped(points.names(), visible)
+        vectors = self._vector(self.listing.units.points(points.values))
+        return texts.joined("\t", weights, *props, ": ", names, " = [", vectors, "]\n")
+
+
+class Preview(Text):
+    """The same, with a count of the points that each cluster has besides those listed."""
+
+    def __init__(self, listing: Listing, style: DumpStyle, sizes: np.ndarray) -> None:
+        super().__init__(listing, style)
+        self._sizes = sizes
+
+    def tail(self, position: int, listed: int) -> str:
+        rest = self._sizes[position] - listed
+        return f"\t... and {rest} more\n" if listed and rest else ""

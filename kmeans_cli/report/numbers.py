@@ -1,0 +1,47 @@
+"""Single numbers as text: as Mahout prints them, and as people read them."""
+
+import math
+from decimal import ROUND_HALF_UP, Context, Decimal
+
+EVERY_DIGIT = -1
+_HALF_UP = Context(prec=40, rounding=ROUND_HALF_UP)
+
+
+def java_number(value: float, decimals: int = EVERY_DIGIT) -> str:
+    """As Java's %.3f or Double.toString. What needs over 18 digits gets the latter."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+    shortest = Decimal(repr(float(value)))
+    power = shortest.adjusted() if value else 0
+    if decimals >= 0 and power + decimals < 18:
+        # Java rounds the shortest digits and not the float, so 7.2035 always gives 7.204.
+        return f"{shortest.quantize(Decimal(1).scaleb(-decimals), context=_HALF_UP):f}"
+    if -3 <= power < 7:
+        return repr(float(value))
+    mantissa = f"{shortest.scaleb(-power).normalize():f}"
+    return f"{mantissa}{'' if '.' in mantissa else '.0'}E{power}"
+
+
+def readable(value: float, spread: float = 0.0) -> str:
+    """To about three digits of `spread`, so that values which differ by that much look it."""
+    size = spread or abs(value)
+    if not size or not math.isfinite(value):
+        return f"{value:g}"
+    decimals = 2 - math.floor(math.log10(size))
+    if not spread and value == round(value):
+        decimals = 0
+    if decimals > 7 or abs(value) >= 1e12:
+        digits = decimals + math.floor(math.log10(abs(value))) if value else 0
+        return f"{value:z.{min(max(digits, 2), 15)}e}"
+    return f"{value:z,.{max(decimals, 0)}f}"
+
+
+def percent(share: float) -> str:
+    """Never 0.0% for some, nor 100.0% for not all."""
+    if 1e-12 < share < 0.0005:
+        return "<0.1%"
+    return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:z.1%}"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

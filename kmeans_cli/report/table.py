@@ -1,0 +1,76 @@
+"""A row for each cluster: its size, share and spread, and what sets it apart."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_cli.report.columns import aligned
+from kmeans_cli.report.escaping import visible
+from kmeans_cli.report.numbers import percent, readable
+from kmeans_cli.report.profile import Profile
+
+_COLUMNS, _TERMS = 3, 8
+
+
+@dataclass(frozen=True)
+class ClusterTable:
+    header: list[str]
+    rows: list[list[str]]  # the cells before the last
+    traits: list[list[str]]  # the parts of the last
+    positions: list[int]
+    sides = ">>>><"
+
+    def text(self) -> str:
+        rows = [[*row, ", ".join(last)] for row, last in zip(self.rows, self.traits, strict=True)]
+        return aligned([self.header, *rows], self.sides)
+
+
+def cluster_table(
+    profile: Profile, traits: int | None = None, most: int | None = None
+) -> ClusterTable:
+    """`traits` is the number of columns or terms to name, and `most` that of the clusters."""
+    units, k = profile.units, profile.k
+    traits = (_TERMS if units.terms else _COLUMNS) if traits is None else traits
+    shown = range(k) if most is None or k <= most else profile.largest(most).tolist()
+    positions = [*shown, *range(k, len(profile.ids))]
+    # The root of the members' mean squared distance from their mean.
+    spreads = np.sqrt((profile.spreads**2).sum(axis=1))
+    usual = float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
+
+    def cells(label: str, size: float, spread: str) -> list[str]:
+        return [
+            label,
+            readable(size),
+            percent(size / profile.rows) if profile.rows else "-",
+            spread,
+        ]
+
+    rows = [
+        cells(
+            profile.label(at),
+            profile.sizes[at],
+            readable(spreads[at], usual) if profile.weights[at] else "-",
+        )
+        for at in positions
+    ]
+    described = [
+        [_trait(profile, at, column) for column in profile.distinctive(at, traits)]
+        for at in positions
+    ]
+    if profile.unscored:
+        rows.append(cells("unscored", profile.unscored, "-"))
+        described.append([])
+        positions.append(k)
+    scaled = " (scaled)" * (units.preparation.spread is not None)
+    last = "Terms that set it apart" if units.terms else "Sets it apart: mean (mean of all)"
+    header = ["Cluster", "Size", "Share", f"Spread{scaled}", last]
+    return ClusterTable(header, rows, described, positions)
+
+
+def _trait(profile: Profile, position: int, column: int) -> str:
+    name = visible(profile.units.name(column))
+    if profile.units.terms:
+        return name
+    return f"{name} {profile.mean_text(position, column)} ({profile.mean_text(None, column)})"

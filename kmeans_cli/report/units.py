@@ -1,0 +1,72 @@
+"""The clustered columns as the user knows them: their names, and values in their own units."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_cli.blocks import Matrix
+from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.preparation import Preparation
+
+_LARGEST_EXACT_POWER = 22
+
+
+@dataclass(frozen=True)
+class Units:
+    preparation: Preparation
+    dictionary: list[str] | None = None  # -d
+
+    def __post_init__(self) -> None:
+        if self.dictionary and len(self.dictionary) < self.width:
+            raise InputError(
+                f"The dictionary has {len(self.dictionary):,} terms, "
+                f"but the vectors have {self.width:,} columns.",
+                "Give the dictionary that the vectors were made with.",
+            )
+
+    @property
+    def width(self) -> int:
+        return self.preparation.width
+
+    @cached_property
+    def names(self) -> list[str] | None:
+        return self.dictionary[: self.width] if self.dictionary else self.preparation.names
+
+    @property
+    def terms(self) -> bool:
+        """Whether columns are words, of which a row has few and only the present ones matter."""
+        return bool(self.dictionary) or self.preparation.kind in ("text", "strings")
+
+    @property
+    def sparse(self) -> bool:
+        return self.terms or self.preparation.sparse
+
+    def name(self, column: int) -> str:
+        """Unnamed dense columns count from 1, as in --columns; sparse ones go by their index."""
+        if self.names:
+            return self.names[column]
+        return f"index {column}" if self.sparse else f"column {column + 1}"
+
+    def is_level(self, column: int) -> bool:
+        """Whether the column is the 0 or 1 of a category, so that its mean is a share."""
+        preparation = self.preparation
+        return column >= self.width - preparation.unscaled and not preparation.normalize
+
+    def labels(self, escape: Callable[[str], str]) -> list[str] | None:
+        return self.names and [escape(name) for name in self.names]
+
+    def points(self, values: Matrix) -> Matrix:
+        """Input rows, without the rounding noise that scaling and restoring leave: 29.85 again."""
+        if not self.preparation.restorable:
+            return values
+        restored = self.preparation.restore(values)
+        size = np.abs(restored) + np.abs(self.preparation.restore(np.zeros(self.width)))
+        digits = np.finfo(values.dtype).precision - 1
+        decimals = digits - np.floor(np.log10(np.where(size > 0, size, 1)))
+        exact = (decimals >= 0) & (decimals <= _LARGEST_EXACT_POWER)
+        factor = 10 ** np.where(exact, decimals, 0)
+        return np.where(exact, np.rint(restored * factor) / factor, restored) + 0.0
