@@ -1,0 +1,141 @@
+"""Merging over the table of distances, with the arithmetic and the tie rule of R's hclust.
+
+The cheapest pair always merges first, ties go to the lowest rows, and the merged cluster keeps the
+lower row. Each row remembers its nearest later row. When that one merges, the old distance stays
+as a lower bound, and the row is searched again only if the bound comes up for merging
+(Muellner 2011, "Modern hierarchical, agglomerative clustering algorithms").
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.simd import fetch, prefetch, store
+
+WARD, SINGLE, COMPLETE, AVERAGE, CENTROID = range(5)
+_STALE = -1
+_AHEAD = 16
+
+
+class Queue(NamedTuple):
+    nearest: ndarray  # (rows,) int64: starts as -1
+    least: ndarray  # (a power of two,) starts as -inf, and as inf from the last row on
+    winners: ndarray  # (twice that,) int64: a tournament, whose first entry is the least row
+
+
+@helper
+def _after_merge(
+    linkage: int, to_i: float, to_j: float, between: float, i: float, j: float, other: float
+) -> float:
+    """Lance and Williams's distance from another cluster to the union. The last three are sizes."""
+    if linkage == WARD:
+        return ((i + other) * to_i + (j + other) * to_j - other * between) / (i + j + other)
+    if linkage == SINGLE:
+        return min(to_i, to_j)
+    if linkage == COMPLETE:
+        return max(to_i, to_j)
+    if linkage == AVERAGE:
+        return (i * to_i + j * to_j) / (i + j)
+    return max(0.0, (i * to_i + j * to_j - i * j * between / (i + j)) / (i + j))
+
+
+@kernel
+def weigh_row(linkage: int, weights: ndarray, row: int, replay: bool, later: ndarray) -> None:
+    """Turn a row's distances to the later rows into those between clusters of repeated rows.
+
+    With `replay`, the repeats join one by one, as in R, whose rounding decides some ties.
+    """
+    own = weights[row]
+    for at in range(len(later)):
+        other, distance = weights[row + 1 + at], later[at]
+        if replay:
+            merged = distance
+            for size in range(1, int(own)):
+                merged = _after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, 1.0)
+            distance = merged
+            for size in range(1, int(other)):
+                merged = _after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, own)
+            later[at] = merged
+        elif linkage == WARD:
+            later[at] = distance * (2 * own * other / (own + other))
+
+
+@helper
+def _set(queue: Queue, row: int, nearest: int, least: float) -> None:
+    queue.nearest[row], queue.least[row] = nearest, least
+    slot = (len(queue.least) + row) >> 1
+    while slot:
+        left, right = queue.winners[2 * slot], queue.winners[2 * slot + 1]
+        queue.winners[slot] = left if queue.least[left] <= queue.least[right] else right
+        slot >>= 1
+
+
+@helper
+def _position(rising: ndarray, count: int, row: int) -> int:
+    low, high = 0, count
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if rising[middle] <= row else (low, middle)
+    return low
+
+
+@kernel
+def merge_all(
+    linkage: int,
+    table: ndarray,
+    offsets: ndarray,
+    sizes: ndarray,
+    alive: ndarray,
+    queue: Queue,
+    pairs: ndarray,
+    heights: ndarray,
+) -> None:
+    """table[offsets[i] + j] is the distance of rows i < j. `alive` starts as 0, 1, 2, ..."""
+    count = len(alive)
+    for row in range(len(queue.least)):
+        queue.winners[len(queue.least) + row] = row
+    for slot in range(len(queue.least) - 1, 0, -1):
+        queue.winners[slot] = queue.winners[2 * slot]
+    while count > 1:
+        i = queue.winners[1]
+        j, between, at_i = queue.nearest[i], queue.least[i], _position(alive, count, i)
+        if j == _STALE:
+            least = np.inf
+            for at in range(at_i + 1, count):
+                distance = fetch(table, offsets[i] + fetch(alive, at))
+                if distance < least:
+                    j, least = alive[at], distance
+            _set(queue, i, j, least)
+            continue
+        step = len(alive) - count
+        pairs[0, step], pairs[1, step], heights[step] = i, j, between
+        count -= 1
+        for at in range(_position(alive, count + 1, j), count):
+            store(alive, at, fetch(alive, at + 1))
+        nearest, least = _STALE, np.inf
+        for at in range(count):
+            # Rows above read down a column, where every value is a miss in the cache.
+            k, coming = fetch(alive, at), fetch(alive, min(at + _AHEAD, count - 1))
+            if coming < j:
+                prefetch(table, fetch(offsets, coming) + j)
+                if coming < i:
+                    prefetch(table, fetch(offsets, coming) + i)
+            if k == i:
+                continue
+            with_i = fetch(offsets, min(k, i)) + max(k, i)
+            to_i, to_j = fetch(table, with_i), fetch(table, fetch(offsets, min(k, j)) + max(k, j))
+            distance = _after_merge(linkage, to_i, to_j, between, sizes[i], sizes[j], sizes[k])
+            store(table, with_i, distance)
+            if k < j:
+                held, bound = fetch(queue.nearest, k), fetch(queue.least, k)
+                if k < i and (distance < bound or (distance == bound and i <= held)):
+                    _set(queue, k, i, distance)
+                elif (held == i) | (held == j):
+                    queue.nearest[k] = _STALE
+            if k > i and distance < least:
+                nearest, least = k, distance
+        sizes[i] += sizes[j]
+        _set(queue, i, nearest, least)
+        _set(queue, j, _STALE, np.inf)

@@ -1,0 +1,174 @@
+"""The model of methods whose clusters are not round: a row joins its nearest member's cluster."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from kmeans_cli.blocks import Block, Matrix, dense, sparse_matrix
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.errors import InputError
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods.box_tree import BoxTree, plain_marks
+from kmeans_cli.methods.model import Assignment
+from kmeans_cli.methods.moments import moments_of
+from kmeans_cli.methods.nearest import nearest
+from kmeans_cli.methods.point_set import PointSet
+from kmeans_cli.methods.repeats import RowFinder
+from kmeans_cli.methods.targets import Targets
+from kmeans_cli.store.clusters import Clusters, StoredModel
+
+_BYTES_PER_CENTER_VALUE = 64  # the moments, the center and the radius, and copies on the way
+_FEW_MEMBERS = 2**12  # Measuring all of these is as quick as a tree.
+_BUILDING = threading.Lock()  # Threads that label blocks share one index, and build it once.
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """Distinct rows with their labels. A row that equals one of them needs no search."""
+
+    measure: Measure
+    values: Matrix
+    labels: np.ndarray  # (members,) int32, -1 for noise
+    core: np.ndarray | None = None  # (members,) bool: only these pass their label on
+    reach: float | None = None  # and only as far as this
+    _built: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Members, (self.measure, self.values, self.labels, self.core, self.reach)
+
+    def label(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's label, and the member that it equals or -1."""
+        values = self._in_own_layout(block)
+        if block.sparse and isinstance(self.values, np.ndarray):  # as with preclusters of text
+            same = np.full(len(block), -1)
+        else:
+            same = self._once("finder", lambda: RowFinder(self.values)).find(values)
+        labels, new = self.labels[same], np.flatnonzero(same < 0)
+        if len(new):
+            labels[new] = self._once("search", self._search)(values[new])
+        return labels, same
+
+    def _in_own_layout(self, block: Block) -> Matrix:
+        if block.sparse:
+            return block.values
+        if isinstance(self.values, np.ndarray):
+            return block.dense()
+        from scipy.sparse import csr_array
+
+        return csr_array(block.dense())
+
+    def _once(self, name: str, build: Callable[[], Any]) -> Any:
+        with _BUILDING:
+            if name not in self._built:
+                self._built[name] = build()
+        return self._built[name]
+
+    def _search(self) -> Callable[[Matrix], np.ndarray]:
+        chosen = slice(None) if self.core is None else self.core
+        points, labels = PointSet(self.measure, self.values[chosen]), self.labels[chosen]
+        limit = np.inf if self.reach is None else self.measure.terms(self.reach)
+        tree = None
+        if points.suits_boxes and (points.count > _FEW_MEMBERS or self.reach is not None):
+            tree = BoxTree(points.metric, points.values)
+            marked = tree.marked(plain_marks(np.ones(points.count)))
+
+        def search(values: Matrix) -> np.ndarray:
+            rows = points.mapped(values)
+            if tree is None:
+                closest, terms = points.nearest(rows)
+            else:
+                outsiders = plain_marks(np.zeros(rows.shape[0]))
+                closest, terms, _ = tree.nearest(marked, dense(rows), outsiders, limit)
+            return np.where((closest >= 0) & (terms <= limit), labels[closest], -1)
+
+        return search
+
+
+@dataclass(frozen=True, eq=False)
+class MemberModel:
+    method: str
+    clusters: Clusters
+    members: Members
+    parameters: dict[str, Any]
+
+    @classmethod
+    def describing(
+        cls, data: Dataset, method: str, members: Members, parameters: dict[str, Any]
+    ) -> MemberModel:
+        """The model whose centers and radii are those of the rows, as the members label them."""
+        k = int(members.labels.max()) + 1
+        require_room_for_centers(data, k)
+
+        def moments_in(block: Block) -> Any:
+            labels = members.label(block)[0]
+            rows = np.flatnonzero(labels >= 0)
+            return moments_of(block, labels[rows], k, rows)
+
+        moments = data.total(moments_in).complete()
+        seeds = Clusters.at(moments.means(moments.sums))
+        clusters = replace(seeds, n=moments.counts, radii=moments.radii(), converged=seeds.n == 0)
+        return cls(method, clusters, members, parameters)
+
+    @classmethod
+    def restore(cls, stored: StoredModel) -> MemberModel:
+        arrays, width = stored.arrays, stored.clusters.centers.shape[1]
+        values = arrays["members"]
+        if "indices" in arrays:
+            values = sparse_matrix(values, arrays["indices"], arrays["indptr"], width)
+        measure, reach = Measure.create(**stored.measure), stored.parameters.get("eps")
+        members = Members(measure, values, arrays["labels"], arrays.get("core"), reach)
+        return cls(stored.method, stored.clusters, members, stored.parameters)
+
+    def stored(self) -> StoredModel:
+        values, arrays = self.members.values, {"labels": self.members.labels}
+        if isinstance(values, np.ndarray):
+            arrays["members"] = values
+        else:
+            arrays |= {"members": values.data, "indices": values.indices, "indptr": values.indptr}
+        if self.members.core is not None:
+            arrays["core"] = self.members.core
+        measure = self.measure.arguments()
+        return StoredModel(self.method, self.clusters, measure, self.parameters, arrays)
+
+    @property
+    def measure(self) -> Measure:
+        return self.members.measure
+
+    def assign(self, block: Block) -> Assignment:
+        """Distances are to the center of the row's cluster, and for noise to the nearest center."""
+        labels, same = self.members.label(block)
+        centers, noise = labels.copy(), np.flatnonzero(labels < 0)
+        if len(noise):
+            centers[noise] = nearest(block.take(noise), self._centers)[0]
+        distances = self.measure.distances(self._centers.paired_terms(block, centers))
+        core = self.members.core
+        return Assignment(
+            labels, distances, {} if core is None else {"core": core[same] & (same >= 0)}
+        )
+
+    @cached_property
+    def _centers(self) -> Targets:
+        return Targets(self.measure, self.clusters.centers)
+
+
+def require_room_for_centers(data: Dataset, k: int) -> None:
+    """Centers are dense, so many clusters of sparse rows can dwarf the rows themselves."""
+    needed, memory = k * data.width * _BYTES_PER_CENTER_VALUE, data.engine.resources.memory
+    if data.rows.sparse and needed > memory:
+        raise InputError(
+            f"The centers of {k:,} clusters in {data.width:,} columns need {in_units(needed)}, "
+            f"but --memory is {in_units(memory)}.",
+            "Choose settings that give fewer clusters, or raise --memory.",
+        )
+
+
+def in_units(size: float) -> str:
+    """A number of bytes, as --memory takes it."""
+    power = 2 if size < 2**30 else 3 if size < 2**40 else 4
+    return f"{size / 1024**power:,.1f}".removesuffix(".0") + "MGT"[power - 2]

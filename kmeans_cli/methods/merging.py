@@ -1,0 +1,170 @@
+"""Three ways to merge points bottom-up: over the table of distances, and two that need none."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kmeans_cli.engine.dataset import Engine
+from kmeans_cli.kernels import agglomerate as kernels
+from kmeans_cli.kernels.neighbors import Marks
+from kmeans_cli.methods.box_tree import BoxTree, plain_marks
+from kmeans_cli.methods.forest import Forest
+from kmeans_cli.methods.point_set import PointSet
+
+_MOST_REPLAYED = 2**28  # steps: the distinct rows times their repeats
+_ROWS_PER_TASK = 128
+
+
+class Merges(NamedTuple):
+    pairs: np.ndarray  # (2, points - 1) int32: a point from each side, in the order of merging
+    heights: np.ndarray
+    tied: bool = False  # Ties were broken, and not by R's rule.
+
+
+def table_bytes(count: int) -> int:
+    return 4 * count * (count - 1)
+
+
+def merge_by_table(
+    points: PointSet, weights: np.ndarray, linkage: int, squared: bool, engine: Engine
+) -> Merges:
+    """With `squared`, the table and the heights hold squares of the distances."""
+    count, rows = points.count, np.arange(points.count)
+    offsets = rows * (2 * count - rows - 3) // 2 - 1
+    table, sizes = np.empty(table_bytes(count) // 8), weights.copy()
+    weighed = linkage not in (kernels.SINGLE, kernels.COMPLETE) and (sizes != 1).any()
+    replay = bool((sizes % 1 == 0).all() and count * (sizes.sum() - count) <= _MOST_REPLAYED)
+
+    def fill(start: int) -> None:
+        for row in range(start, min(start + _ROWS_PER_TASK, count - 1)):
+            later = table[offsets[row] + row + 1 : offsets[row] + count]
+            points.fill_row(row, row + 1, later)
+            if points.measure.definition.rooted:
+                # R squares the rounded root, and its ties follow from that.
+                later[:] = points.measure.distances(later)
+                if squared:
+                    np.square(later, out=later)
+            if weighed:
+                kernels.weigh_row(linkage, sizes, row, replay, later)
+
+    list(engine.each(fill, range(0, count, _ROWS_PER_TASK)))
+    least = np.full(1 << count.bit_length(), np.inf)
+    least[: count - 1] = -np.inf
+    queue = kernels.Queue(np.full(count, -1), least, np.empty(2 * len(least), np.int64))
+    merges = Merges(np.empty((2, count - 1), np.int32), np.empty(count - 1))
+    kernels.merge_all(linkage, table, offsets, sizes, rows, queue, merges.pairs, merges.heights)
+    return merges
+
+
+def merge_by_ward(
+    points: PointSet, weights: np.ndarray, engine: Engine, stop_at_tie: bool
+) -> Merges:
+    """Ward's method on the clusters' means. Heights are squared.
+
+    A union is never nearer to a third cluster than the nearer of its parts was. So all pairs that
+    are each other's nearest can merge at once, and only their neighbors need a new search.
+    """
+    count = points.count
+    # Near the origin, means keep the digits that a large offset would take.
+    means = points.values - np.quantile(points.values, 0.5, axis=0, method="lower")
+    sizes, names, ranks = weights.copy(), np.arange(count), np.zeros(count)
+    nearest, costs, unsure = np.full(count, -1), np.empty(count), np.zeros(count, bool)
+    pairs, heights, tied = [], [], False
+    while (count := len(names)) > 1:
+        own, stale = np.arange(count, dtype=np.int32), nearest < 0
+        tree = BoxTree(points.metric, means, engine, searches=int(stale.sum()))
+        asked, shares = tree.order[stale[tree.order]], 0.5 / sizes
+        # Ties by the xor of the two numbers pair off an even grid at once, not from one end.
+        nearest[asked], costs[asked], unsure[asked] = tree.nearest(
+            tree.marked(Marks(own, shares)),
+            means[asked],
+            Marks(asked, shares[asked]),
+            np.inf,
+            asked,
+        )
+        a = np.flatnonzero((nearest[nearest] == own) & (own < nearest))
+        b = nearest[a]
+        if not len(a):  # Only ties leave no such pair, and searching afresh ends that.
+            nearest[:], tied = -1, True
+            continue
+        tied = tied or bool(unsure[a].any() or unsure[b].any())
+        if tied and stop_at_tie:
+            break
+        # Rounding must not sort a merge before the merges that made its parts.
+        ranks[a] = np.maximum(costs[a], np.nextafter(np.maximum(ranks[a], ranks[b]), np.inf))
+        pairs.append(names[[a, b]])
+        heights.append(ranks[a])
+        sizes[a] += sizes[b]
+        means[a] += (means[b] - means[a]) * (sizes[b] / sizes[a])[:, None]
+        kept = np.ones(count, bool)
+        kept[b] = False
+        renumbered = np.cumsum(kept) - 1
+        renumbered[a] = renumbered[b] = -1
+        nearest = renumbered[nearest[kept]]
+        means, sizes, names, ranks, costs, unsure = (
+            array[kept] for array in (means, sizes, names, ranks, costs, unsure)
+        )
+    return _lowest_first(pairs, heights)._replace(tied=tied)
+
+
+def merge_by_spanning_tree(points: PointSet, engine: Engine) -> Merges:
+    """Single linkage is the minimum spanning tree, with its edges in rising order."""
+    merges = _span_by_boxes(points, engine) if points.suits_boxes else _span_by_rows(points)
+    heights = points.measure.distances(merges.heights)
+    return Merges(merges.pairs, heights, tied=bool((heights[1:] == heights[:-1]).any()))
+
+
+def _span_by_boxes(points: PointSet, engine: Engine) -> Merges:
+    """Boruvka's method: in each round, every group takes its shortest edge to another."""
+    count, tree = points.count, BoxTree(points.metric, points.values, engine)
+    forest, nearest, terms = Forest(count), np.arange(count), np.zeros(count)
+    pairs, heights = [], []
+    while (groups := forest.roots()).any():
+        # A neighbor outside the group is still the nearest. For one inside, `terms` is a floor.
+        known, shortest = groups[nearest] != groups, np.full(count, np.inf)
+        marked = tree.marked(plain_marks(groups))
+        waiting = tree.order[~known[tree.order]]
+        np.minimum.at(shortest, groups[known], terms[known])
+        # A few searches go first, and give the others of their group a limit.
+        for turn in (waiting[::64], np.delete(waiting, slice(None, None, 64))):
+            asked = turn[terms[turn] < shortest[groups[turn]]]
+            marks, limits = plain_marks(groups[asked]), shortest[groups[asked]]
+            found, terms[asked], _ = tree.nearest(marked, points.values[asked], marks, limits)
+            asked, found = asked[found >= 0], found[found >= 0]
+            nearest[asked], known[asked] = found, True
+            np.minimum.at(shortest, groups[asked], terms[asked])
+        ends = np.flatnonzero(known & (terms == shortest[groups]))
+        ends = ends[np.unique(groups[ends], return_index=True)[1]]
+        ends = ends[forest.unite(ends, nearest[ends])]
+        pairs.append(np.array([ends, nearest[ends]]))
+        heights.append(terms[ends])
+    return _lowest_first(pairs, heights)
+
+
+def _span_by_rows(points: PointSet) -> Merges:
+    """Prim's method: the tree takes in the nearest point outside it, one row of terms at a time."""
+    count = points.count
+    pairs, heights = np.empty((2, count - 1), np.int32), np.empty(count - 1)
+    names, least, sources = np.arange(count), np.full(count, np.inf), np.zeros(count, np.int32)
+    outside, terms, last = np.ones(count, bool), np.empty(count), 0
+    for step in range(count - 1):
+        outside[last], least[last] = False, np.inf
+        points.fill_row(last, 0, terms)
+        nearer = np.flatnonzero((terms < least) & outside)
+        least[nearer], sources[nearer] = terms[nearer], names[last]
+        if 8 * (count - step) < 7 * len(names):  # Drop the points that are in.
+            points = PointSet(points.measure, points.values[outside])
+            names, least, sources, terms, outside = (
+                array[outside] for array in (names, least, sources, terms, outside)
+            )
+        last = int(least.argmin())
+        pairs[:, step], heights[step] = (sources[last], names[last]), least[last]
+    return _lowest_first([pairs], [heights])
+
+
+def _lowest_first(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:
+    ends, levels = np.hstack([np.empty((2, 0)), *pairs]), np.hstack([np.empty(0), *heights])
+    order = np.lexsort((ends.min(axis=0), levels))
+    return Merges(np.ascontiguousarray(ends[:, order], np.int32), levels[order])
