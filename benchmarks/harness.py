@@ -72,7 +72,7 @@ def run(*command, **options):
 
 
 def in_own_process(script, *arguments):
-    """The JSON that `script` prints last. Libraries' thread pools cannot then disturb each other."""
+    """The JSON that `script` prints last. Libraries' thread pools then stay apart."""
     return json.loads(run(sys.executable, script, *arguments).splitlines()[-1])
 
 

@@ -6,6 +6,7 @@ the totals depend on who the members are and not on the order in which they came
 (Demmel and Nguyen 2013, "Fast Reproducible Floating-Point Summation").
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,6 @@ SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
 # Adding and subtracting this many steps of a grid rounds a smaller number onto that grid.
 ROUNDER = 1.5 * 2**52
 _AHEAD = 8
-
-
-@helper
-def combine(weight: float, total: float, other_weight: float, other_total: float) -> float:
-    """The spread that two groups gain by their means' distance (Chan, Golub and LeVeque 1979)."""
-    gap = total / weight - other_total / other_weight
-    return gap * gap * (weight * other_weight / (weight + other_weight))
 
 
 @helper
@@ -49,7 +43,7 @@ def merge(
     for j in range(len(sums)):
         weight, other = weights[j], other_weights[j]
         if other > 0:
-            # As `combine`, with the divisions taken out of the loop.
+            # Two groups gain spread by their means' distance (Chan, Golub and LeVeque 1979).
             mine, theirs = (1 / weight if weight > 0 else 0.0), 1 / other
             factor = weight * other / (weight + other)
             for c in range(sums.shape[1]):
@@ -57,6 +51,22 @@ def merge(
                 spreads[j, c] += other_spreads[j, c] + gap * gap * factor
                 sums[j, c] += other_sums[j, c]
             weights[j] += other
+
+
+@kernel
+def find_means(weights: ndarray, sums: ndarray, where_empty: ndarray, out: ndarray) -> None:
+    for j in range(len(sums)):
+        for c in range(sums.shape[1]):
+            out[j, c] = sums[j, c] / weights[j] if weights[j] > 0 else where_empty[j, c]
+
+
+@kernel
+def find_radii(weights: ndarray, sums: ndarray, spreads: ndarray, out: ndarray) -> None:
+    for j in range(len(sums)):
+        for c in range(sums.shape[1]):
+            radius = math.sqrt(spreads[j, c] / weights[j])
+            # Merging blocks leaves a constant column with the rounding of its mean.
+            out[j, c] = radius if radius * weights[j] > 2.0**-51 * abs(sums[j, c]) else 0.0
 
 
 @kernel

@@ -14,7 +14,6 @@ from kmeans_cli.kernels.distances import (
     power,
 )
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.moments import combine
 
 # A distance this small beside the center's own size has lost digits to cancellation.
 _CANCELLED = 1e-4
@@ -112,7 +111,7 @@ def sum_sparse_members(
 ) -> int:
     """Sum the non-zeros of each cluster's rows, and return how many entries that made.
 
-    Cluster j owns members[ends[j-1]:ends[j]]. An entry is a weight, a sum and a spread, and its
+    Cluster j owns members[ends[j-1]:ends[j]]. An entry is a weight, a mean and a spread, and its
     cell is j * width + column. `slot_of` (width,) starts at -1.
     """
     used = begin = 0
@@ -127,19 +126,19 @@ def sum_sparse_members(
                     slot_of[c], cells[used] = used, cluster * len(slot_of) + c
                     entries[used, 0] = entries[used, 1] = entries[used, 2] = 0.0
                     used += 1
-                _absorb(entries, slot_of[c], weight, weight * rows.data[at], 0.0)
+                _absorb(entries, slot_of[c], weight, rows.data[at], 0.0)
         begin = ends[cluster]
     return used
 
 
 @helper
-def _absorb(entries: ndarray, slot: int, weight: float, total: float, spread: float) -> None:
+def _absorb(entries: ndarray, slot: int, weight: float, mean: float, spread: float) -> None:
+    """Merge two groups' moments (Chan, Golub and LeVeque 1979). Equal values leave no spread."""
     held = entries[slot, 0]
-    if held > 0:
-        spread += combine(held, entries[slot, 1], weight, total)
-    entries[slot, 0] += weight
-    entries[slot, 1] += total
-    entries[slot, 2] += spread
+    gap, share = mean - entries[slot, 1], weight / (held + weight)
+    entries[slot, 0] = held + weight
+    entries[slot, 1] += gap * share
+    entries[slot, 2] += spread + gap * gap * held * share
 
 
 @kernel
@@ -158,7 +157,7 @@ def add_zeros(table: ndarray, weights: ndarray, sums: ndarray, spreads: ndarray)
             cell = cluster * width + c
             present = table[cell, 0]
             if present > 0:
-                sums[cluster, c], spreads[cluster, c] = table[cell, 1], table[cell, 2]
-                absent = weights[cluster] - present
+                mean, absent = table[cell, 1], weights[cluster] - present
+                sums[cluster, c], spreads[cluster, c] = mean * present, table[cell, 2]
                 if absent > 1e-12 * present:  # Less is the rounding of fractional weights.
-                    spreads[cluster, c] += combine(present, table[cell, 1], absent, 0.0)
+                    spreads[cluster, c] += mean * mean * present * (absent / weights[cluster])

@@ -40,20 +40,15 @@ class Moments:
         return self
 
     def means(self, where_empty: np.ndarray) -> np.ndarray:
-        means = self.sums / self._divisors()
-        empty = self.weights == 0
-        means[empty] = where_empty[empty]
+        means, fallback = np.empty(self.sums.shape), np.ascontiguousarray(where_empty, float)
+        kernels.find_means(*map(readonly, (self.weights, self.sums, fallback)), means)
         return means
 
     def radii(self) -> np.ndarray:
         """Each column's standard deviation within each cluster, with divisor n."""
-        radii = np.sqrt(self.spreads / self._divisors())
-        # Merging blocks leaves a constant column with the rounding of its mean.
-        radii[radii * self._divisors() < 2.0**-51 * np.abs(self.sums)] = 0
+        radii = np.empty(self.sums.shape)
+        kernels.find_radii(*map(readonly, (self.weights, self.sums, self.spreads)), radii)
         return radii
-
-    def _divisors(self) -> np.ndarray:
-        return np.where(self.weights > 0, self.weights, 1)[:, None]
 
 
 @dataclass
@@ -64,7 +59,7 @@ class SparseMoments:
     weights: np.ndarray
     width: int
     cells: np.ndarray | None  # None for a table, which has an entry for every cell
-    entries: np.ndarray  # (entries, 3): weight, sum, spread
+    entries: np.ndarray  # (entries, 3): weight, mean, spread
 
     def __iadd__(self, other: SparseMoments) -> SparseMoments:
         from kmeans_cli.kernels.sparse import scatter_entries

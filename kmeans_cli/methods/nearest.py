@@ -13,7 +13,7 @@ import numpy as np
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import Codes
 from kmeans_cli.kernels.pairs import keep_nearest
-from kmeans_cli.methods import sketch
+from kmeans_cli.methods import sketch, tanimoto
 from kmeans_cli.methods.bounds import Bounds
 from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs, sample_of
 from kmeans_cli.methods.targets import Targets
@@ -33,6 +33,15 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
             search = block.cache["search"] = _Search(rows, targets)
         return search.run(block, targets)
     labels, terms = np.empty(len(block), np.int32), np.empty(len(block))
+    if tanimoto.has_floors(block, targets):
+        for start, table in tanimoto.floors(block, targets):
+            run = np.arange(start, start + len(table), dtype=np.int32)
+            labels[run] = likely = table.argmin(axis=1)
+            terms[run] = targets.paired_terms(block, likely, run)
+            table[run - start, likely] = np.inf
+            rows, centers = tanimoto.may_be_within(table, terms[run])
+            _decide(block, targets, [(run[rows], centers.astype(np.int32))], labels, terms)
+        return labels, terms
     for at, table in targets.tables(block):
         labels[at] = table.argmin(axis=1)
         terms[at] = table[np.arange(len(table)), labels[at]]

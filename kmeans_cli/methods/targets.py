@@ -103,8 +103,9 @@ class Targets:
     def shifts(self, moved: np.ndarray) -> np.ndarray:
         """How far each center is from the one at its position in `moved`."""
         terms = self.paired_terms(Block(moved), np.arange(self.count))
-        # Rounding can leave an angular distance above 0 for a center that has not moved.
-        return np.where((moved == self.centers).all(axis=1), 0.0, self.measure.distances(terms))
+        if self.metric.kind == kernels.COSINE:  # Its roots leave an unmoved center above 0.
+            terms[(moved == self.centers).all(axis=1)] = 0
+        return self.measure.distances(terms)
 
     def _measure(
         self, values: np.ndarray, rows: np.ndarray, firsts: np.ndarray, out: np.ndarray

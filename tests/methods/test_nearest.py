@@ -21,6 +21,7 @@ CODED = [
     "manhattan",
     "chebyshev",
     "cosine",
+    "tanimoto",
     "weighted-euclidean",
     "weighted-manhattan",
 ]
