@@ -1,6 +1,6 @@
 """exp and log without calls or branches, so that a loop over them runs in vector registers.
 
-Both are within 2 units in the last place. They are about four times as fast as the C library's.
+Both are within 3 units in the last place.
 """
 
 import math

@@ -73,7 +73,7 @@ def whitened_squares(
                     for c in range(0, width, 4):
                         at, steps = j * padded * padded + c, min(c + 4, width)
                         p, q, s, t = _tile(whiteners, at, padded, gaps, lane, LANES, steps)
-                        total -= multiply_add(p, p, q * q) + multiply_add(s, s, t * t)
+                        total = total - (multiply_add(p, p, q * q) + multiply_add(s, s, t * t))
                     store(out, j * count + r + lane, total)
 
 
@@ -91,7 +91,7 @@ def add_gaps(
                 for r in range(start, min(start + 2 * RUN, count), 16):
                     gap = load(columns, c * count + r, 16) - center
                     pull = gap * load(weights, j * count + r, 16)
-                    total += pull
+                    total = total + pull
                     square = multiply_add(pull, gap, square)
                 sums[j, c] += lane_sum(total)
                 squares[j, c] += lane_sum(square)

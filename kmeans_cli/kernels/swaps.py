@@ -105,7 +105,7 @@ def _price(standing: Standing, strip: ndarray, weights: ndarray, prices: ndarray
     for row in range(len(strip)):
         capped = min(widen(load(strip, row * BATCH, BATCH)), standing.second[row])
         change = (capped - standing.nearest[row]) * weights[row]
-        saved += min(change, 0.0)
+        saved = saved + min(change, 0.0)
         at = standing.owners[row] * BATCH
         store(prices, at, load(prices, at, BATCH) + max(change, 0.0))
     store(prices, k * BATCH, saved)
