@@ -3,7 +3,12 @@ from pathlib import Path
 
 from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.options import resource_options, seed_option
-from kmeans_cli.cli.result_options import file_option, findings_format_option, write_findings
+from kmeans_cli.cli.result_options import (
+    file_option,
+    findings_format_option,
+    result_option,
+    write_findings,
+)
 from kmeans_cli.engine.resources import Resources
 
 
@@ -16,16 +21,7 @@ def _sample(text: str) -> int:
 
 
 @command()
-@option(
-    "Paths",
-    "-i",
-    "--input",
-    "--model",
-    "model",
-    required=True,
-    metavar="OUTPUT",
-    help="The output directory of a run.",
-)
+@result_option
 @file_option()
 @findings_format_option
 @option(

@@ -10,10 +10,17 @@ import click
 from kmeans_cli.cli import console
 from kmeans_cli.cli.framework import Decorator, option
 from kmeans_cli.cli.options import PATH
+from kmeans_cli.errors import UsageError
+from kmeans_cli.ingest.options import InputOptions
 
-model_option = option(
-    "Paths", "--model", required=True, metavar="OUTPUT", help="The output directory of a run."
-)
+_RESULT: dict[str, Any] = {
+    "required": True,
+    "metavar": "OUTPUT",
+    "envvar": "KMEANS_CLI_MODEL",
+    "help": "The output directory of a run.",
+}
+model_option = option("Paths", "--model", **_RESULT)
+result_option = option("Paths", "-i", "--input", "--model", "model", **_RESULT)
 
 
 def inputs_option(*names: str, help: str, required: bool = False) -> Decorator:
@@ -21,7 +28,13 @@ def inputs_option(*names: str, help: str, required: bool = False) -> Decorator:
     return option("Paths", *names, "inputs", multiple=True, required=required, type=kind, help=help)
 
 
-def file_option(help: str = "The file to write. Default: standard output.") -> Decorator:
+def require_rows(inputs: tuple[str, ...], reading: InputOptions) -> None:
+    if not inputs and reading != InputOptions():
+        raise UsageError("The input flags say how --rows is read.", "Add --rows FILE.")
+
+
+def file_option() -> Decorator:
+    help = "The file to write. Default: standard output."
     # KMEANS_CLI_OUTPUT names the directory of a run, which is no place for this file.
     names = "-o", "--output"
     return option("Paths", *names, type=PATH, metavar="FILE", envvar="KMEANS_CLI_FILE", help=help)

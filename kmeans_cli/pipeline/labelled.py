@@ -1,4 +1,4 @@
-"""The clusters of a result's own rows, block by block, for tasks that need them with the vectors."""
+"""The clusters of a result's own rows, for tasks that need them beside the vectors."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kmeans_cli.blocks import Block, spans
+from kmeans_cli.methods.labelling import Labeller, in_pieces
 from kmeans_cli.pipeline.reading import labeller_of
 from kmeans_cli.store import layout, manifest, points
 from kmeans_cli.store.arrays import to_numpy
@@ -35,12 +36,12 @@ class Labelled:
         self._parts: dict[int, str] = {}
         if result.has_points:
             self._points = manifest.read(result.directory / layout.POINTS, points.KIND)
-            if len(self._points.files) == len(starts):  # Another version may cut blocks otherwise.
+            if len(self._points.files) == len(starts):  # Memberships may need shorter parts.
                 self._parts = dict(zip(starts, self._points.files, strict=True))
 
     def __call__(self, block: Block) -> Places:
         if self._key not in block.cache:
-            clusters, distances = self._stored(block) or self._assigned(block)
+            clusters, distances = self._stored(block) or assign_in_pieces(self._labeller, block)
             block.cache[self._key] = Places(positions_of(self.ids, clusters), distances)
         return block.cache[self._key]
 
@@ -59,9 +60,13 @@ class Labelled:
             return None
         return to_numpy(table["cluster"]), to_numpy(table["distance"])
 
-    def _assigned(self, block: Block) -> tuple[np.ndarray, np.ndarray]:
-        found = self._labeller.assign(block)
-        return found.labels, found.distances
+
+def assign_in_pieces(labeller: Labeller, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """Cluster ids and distances, without holding a block's memberships or leaving it a cache."""
+    pieces = in_pieces(labeller.model, Block(block.values, None, block.first))
+    found = [(one.labels, one.distances) for one in map(labeller.assign, pieces)]
+    clusters, distances = map(np.concatenate, zip(*found, strict=True))
+    return clusters, distances
 
 
 def positions_of(ids: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, Self
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from kmeans_cli import events
+from kmeans_cli.report.escaping import visible
 from kmeans_cli.store.arrays import from_numpy, from_strings, to_numpy
 
 # Some spreadsheets trim blanks first, and East Asian ones take the full-width signs too.
@@ -104,7 +106,8 @@ class CsvWriter:
         if self._header_due:
             self._header_due = False
             self.write(_header(tuple(lines.names), self._escape, self._delimiter))
-        self._file.write(bytes_of(lines.text))
+        text = bytes_of(lines.text)
+        self._file.write(_for_terminal(text) if self._file.isatty() else text)
         self.escaped += lines.escaped
 
     def __enter__(self) -> Self:
@@ -114,6 +117,10 @@ class CsvWriter:
         if error is None:
             self._file.flush()
             note_escapes(self.escaped)
+
+
+def _for_terminal(text: memoryview) -> bytes:
+    return re.sub("[^\t\n]+", lambda run: visible(run[0]), str(text, "utf-8")).encode()
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -30,6 +30,9 @@ class RowFormat(Protocol):
     """Can be pickled."""
 
     @property
+    def suffix(self) -> str: ...
+
+    @property
     def has_lists(self) -> bool:
         """Whether a cell can hold a list. If not, each item gets a column of its own."""
 
@@ -44,6 +47,7 @@ class RowFormat(Protocol):
 class Csv:
     escape: bool
     delimiter: str = ","
+    suffix: str = ".csv"
     has_lists = False
 
     def encode(self, table: pa.Table) -> Piece:
@@ -60,13 +64,16 @@ class Csv:
 
 
 class Parquet:
+    suffix = ".parquet"
     has_lists = True
 
     def encode(self, table: pa.Table) -> Piece:
         return Piece(table, table.column_names)
 
     def write(self, file: BinaryIO, pieces: Iterable[Piece]) -> int:
-        groups = _row_groups(piece.rows for piece in pieces)
+        if file.isatty():
+            raise UsageError("Parquet is not text for a terminal.", "Name a file with -o.")
+        groups = gathered((piece.rows for piece in pieces), _ROW_GROUP_BYTES)
         first = next(groups)
         # Dictionaries pay for text and clusters; for measured numbers they only cost time.
         repetitive = [
@@ -83,7 +90,7 @@ class Parquet:
 # By the name that -of takes, which is also the extension. The argument is whether to escape.
 FORMATS: dict[str, Callable[[bool], RowFormat]] = {
     "csv": Csv,
-    "tsv": lambda escape: Csv(escape, "\t"),
+    "tsv": lambda escape: Csv(escape, "\t", ".tsv"),
     "parquet": lambda escape: Parquet(),
 }
 _ALIASES = {"": "csv", "txt": "csv", "out": "csv", "pq": "parquet"}
@@ -100,13 +107,14 @@ def format_for(path: Path | None, name: str | None, escape: bool) -> RowFormat:
     return FORMATS[name](escape)
 
 
-def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+def gathered(tables: Iterable[pa.Table], least_bytes: int) -> Iterator[pa.Table]:
+    """The same rows in tables of that size or more, apart from the last."""
     waiting: list[pa.Table] = []
     size = 0
     for table in tables:
         waiting.append(table)
         size += table.nbytes
-        if size >= _ROW_GROUP_BYTES:
+        if size >= least_bytes:
             yield pa.concat_tables(waiting)
             waiting, size = [], 0
     if waiting:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 import pyarrow as pa
 
@@ -19,13 +17,13 @@ def input_rows(
     A row without a vector comes with the vector before it. It has cluster -1, and null elsewhere.
     """
     stop = start + len(clusters)
-    table = _with_ids(vectors.describe(start, stop)).append_column("cluster", from_numpy(clusters))
+    table = with_ids(vectors.describe(start, stop)).append_column("cluster", from_numpy(clusters))
     for name, values in columns.items():
         table = table.append_column(name, values)
     if (unscored := vectors.unscored()) is not None:
         low = _row_at(vectors, start) if start else 0
         high = _row_at(vectors, stop) if stop < vectors.count else np.iinfo(np.int64).max
-        between = _with_ids(
+        between = with_ids(
             unscored[slice(*np.searchsorted(to_numpy(unscored["row"]), [low, high]))]
         )
         between = between.append_column("cluster", from_numpy(np.full(len(between), -1)))
@@ -40,24 +38,31 @@ def kept_columns(table: pa.Table) -> dict[str, pa.ChunkedArray]:
     return dict(zip(table["kept"].type.names, table["kept"].flatten(), strict=True))
 
 
-def side_by_side(
-    first: dict[str, pa.Array], second: dict[str, pa.Array], taken: Sequence[str] = ()
-) -> dict[str, pa.Array]:
+def side_by_side(first: dict[str, pa.Array], second: dict[str, pa.Array]) -> dict[str, pa.Array]:
     """Both sets of columns. One of `second` whose name is in use becomes name_2, name_3, ..."""
     columns = dict(first)
     # Databases and spreadsheets do not tell names apart by their letter case.
-    used = {name.casefold() for name in (*first, *taken)}
+    used = {name.casefold() for name in first}
     for name, column in second.items():
         free, number = name, 1
-        while free.casefold() in used:
+        while free.casefold() in used or (free != name and free in second) or free in columns:
             number += 1
             free = f"{name}_{number}"
-        used.add(free.casefold())
         columns[free] = column
     return columns
 
 
-def _with_ids(described: pa.Table) -> pa.Table:
+def with_gaps(values: pa.Array, present: np.ndarray) -> pa.Array:
+    """The values spread over the rows that are `present`, with null in the others."""
+    buffers = [
+        from_numpy(present).buffers()[1],
+        pa.py_buffer(np.cumsum(present, dtype=np.int64) - 1),
+    ]
+    return values.take(pa.Array.from_buffers(pa.int64(), len(present), buffers))
+
+
+def with_ids(described: pa.Table) -> pa.Table:
+    """`id` is always written, and is null where the input has none."""
     if "id" in described.column_names:
         return described
     return described.add_column(1, "id", pa.nulls(len(described), pa.string()))

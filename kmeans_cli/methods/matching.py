@@ -1,0 +1,66 @@
+"""Pair the clusters of two results so that as many rows as possible stay in their pair."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kmeans_cli.methods.agreement import Contingency
+
+
+@dataclass(frozen=True)
+class Match:
+    """Two clusters, or one that has no partner. Its other fields are then None."""
+
+    old: int | None
+    new: int | None
+    old_size: int | None  # in the old result's own data
+    new_size: int | None
+    shared: int | None  # compared rows that the models put in both
+    shift: float | None  # None also where the centers cannot be brought into one space
+
+
+@dataclass(frozen=True)
+class Side:
+    path: str
+    method: str
+    measure: str
+    k: int
+    rows: int
+    outliers: int
+    cost: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Side
+    new: Side
+    difference: str  # in how the rows were prepared
+    matches: list[Match]
+    rows: int  # that both models labelled
+    moved_rows: int  # whose clusters are not a pair
+    moved_by_id_rows: int  # whose clusters have different ids
+    ari: float
+
+
+def best_pairs(shared: Contingency, old_ids: np.ndarray, new_ids: np.ndarray) -> dict[int, int]:
+    """Old id to new id. Clusters that share no row are a pair only if neither has any."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    inside = (shared.first >= 0) & (shared.second >= 0)
+    first, second = shared.first[inside], shared.second[inside]
+    k, others = len(old_ids), len(new_ids)
+    # Equal ids settle ties. Each old cluster may also take a spare column, and stay unpaired.
+    gains = shared.weights[inside] * (k + 1) + (first == second)
+    rows = np.concatenate([np.searchsorted(old_ids, first), np.arange(k)])
+    columns = np.concatenate([np.searchsorted(new_ids, second), others + np.arange(k)])
+    graph = csr_array((np.append(gains, np.zeros(k)) + 1, (rows, columns)), (k, others + k))
+    rows, columns = min_weight_full_bipartite_matching(graph, maximize=True)
+    real = columns < others
+    pairs = dict(zip(old_ids[rows[real]].tolist(), new_ids[columns[real]].tolist(), strict=True))
+    unused = np.intersect1d(
+        np.setdiff1d(old_ids, shared.first), np.setdiff1d(new_ids, shared.second)
+    )
+    return pairs | {id: id for id in unused.tolist()}
