@@ -6,16 +6,16 @@ from kmeans_cli import events
 from kmeans_cli.methods.density import find_dense_regions
 from kmeans_cli.methods.loop import Fit
 from kmeans_cli.methods.members import MemberModel
-from kmeans_cli.pipeline.in_memory import DEFAULT_MEASURE, held_rows, require_one_machine
+from kmeans_cli.pipeline.in_memory import held_rows, in_one_process
 from kmeans_cli.pipeline.job import Job
 from kmeans_cli.pipeline.workspace import Workspace, run_job
 
 
 def dbscan(job: Job, eps: float | None, min_points: int) -> None:
-    require_one_machine(job, "dbscan")
+    job = in_one_process(job, "dbscan")
 
     def method(work: Workspace) -> None:
-        measure = work.measure(default=DEFAULT_MEASURE)
+        measure = work.measure()
         events.stage("density", f"Finding dense regions under the {measure.name} measure")
         rows = held_rows(work.data, "cluster a sample and `predict` the rest")[0]
         members = find_dense_regions(rows, measure, eps, min_points, work.engine)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from kmeans_cli.blocks import Block
@@ -11,17 +13,19 @@ from kmeans_cli.methods.members import in_units
 from kmeans_cli.methods.repeats import distinct_in
 from kmeans_cli.pipeline.job import Job
 
-DEFAULT_MEASURE = "euclidean"  # --eps and --height are then in the data's own units.
+_DEFAULT_MEASURE = "euclidean"  # --eps and --height are then in the data's own units.
 _BYTES_PER_VALUE = 24  # the rows, a copy in the order of a search, and one on its way
 _BYTES_PER_ROW = 64
 
 
-def require_one_machine(job: Job, command: str) -> None:
+def in_one_process(job: Job, command: str) -> Job:
+    """The job with these commands' default measure, unless it asks for a cluster of machines."""
     if job.resources.scheduler:
         raise UsageError(
             f"{command} cannot be distributed: it compares rows with each other, in one process.",
             "Leave out --scheduler.",
         )
+    return replace(job, measure=replace(job.measure, fallback=_DEFAULT_MEASURE))
 
 
 def held_rows(data: Dataset, way_out: str) -> tuple[Block, np.ndarray]:

@@ -15,7 +15,7 @@ from kmeans_cli.methods.hierarchy import Cut, Growth, build_tree
 from kmeans_cli.methods.loop import Fit
 from kmeans_cli.methods.members import MemberModel, Members, require_room_for_centers
 from kmeans_cli.methods.preclusters import precluster
-from kmeans_cli.pipeline.in_memory import DEFAULT_MEASURE, held_rows, require_one_machine
+from kmeans_cli.pipeline.in_memory import held_rows, in_one_process
 from kmeans_cli.pipeline.job import Job, MeasureChoice
 from kmeans_cli.pipeline.reading import open_result
 from kmeans_cli.pipeline.workspace import Workspace, run_job
@@ -23,7 +23,7 @@ from kmeans_cli.store.tree import DIRECTORY, Tree, read_tree, write_tree
 
 
 def hclust(job: Job, growth: Growth, cut: Cut) -> None:
-    require_one_machine(job, "hclust")
+    job = in_one_process(job, "hclust")
     if not job.inputs:
         raise UsageError("There is no input.", "Give -i, or --from to cut a stored tree again.")
     # What the flags alone show to be wrong is refused before the input is read.
@@ -33,7 +33,7 @@ def hclust(job: Job, growth: Growth, cut: Cut) -> None:
         cut.require_leaves(growth.precluster, preclustered=True)
 
     def method(work: Workspace) -> None:
-        measure = work.measure(default=DEFAULT_MEASURE)
+        measure = work.measure()
         name = growth.method_for(measure.name)
         if growth.precluster:
             events.stage("precluster", f"Finding {growth.precluster:,} preclusters by k-means")
@@ -55,11 +55,11 @@ def hclust(job: Job, growth: Growth, cut: Cut) -> None:
 
 
 def cut_again(job: Job, source: Path, growth: Growth, cut: Cut) -> None:
-    require_one_machine(job, "hclust")
+    job = in_one_process(job, "hclust")
     given = {
         "-i": bool(job.inputs),
         "the input flags": job.reading != InputOptions(),
-        "the distance flags": job.measure != MeasureChoice(),
+        "the distance flags": replace(job.measure, fallback=None) != MeasureChoice(),
         "--linkage, --divisive and --precluster": growth != Growth(),
     }
     if unused := next((flags for flags, present in given.items() if present), None):
