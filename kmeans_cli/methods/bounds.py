@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from kmeans_cli.kernels import screen as kernels
 from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels
-from kmeans_cli.methods.coding import lay_out
+from kmeans_cli.methods.coding import lay_out, possible_pairs
 
 # A group of centers is worth a bound of its own once scoring it takes about this many steps.
 _GROUP_WORDS = 128
@@ -47,8 +49,8 @@ class Bounds:
         used[longest] = own + moves.max()
         self._state.travel[:] += used
 
-    def screen(self, centers: Codes) -> tuple[Panels, np.ndarray, np.ndarray]:
-        """Update `labels`. Return the rows too close to call, and how far to look from each."""
+    def screen(self, centers: Codes) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]]:
+        """Update `labels`. Return the rows too close to call, and the pairs that decide them."""
         state, panels = self._state, lay_out(centers, self._order)
         outside = centers.tags & OUTSIDE > 0
         if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
@@ -59,7 +61,20 @@ class Bounds:
         lists = [kernels.Scored(*one[:6], *one[6:].view(np.float32)) for one in scratch]
         unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))
         found = kernels.screen(self._codes, panels, outside, state, *lists, unsure, reach)
-        return panels, unsure[:found], reach[:found]
+        return unsure[:found], self._pairs(panels, unsure[:found], reach[:found])
+
+    def _pairs(
+        self, panels: Panels, rows: np.ndarray, reach: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        state = self._state
+        if not len(state.floors):
+            yield from possible_pairs(self._codes, panels, rows, reach)
+        for group, floors in enumerate(state.floors):
+            near = floors[rows] <= reach + state.group_travel[group]
+            first, stop = group * state.group_panels, (group + 1) * state.group_panels
+            slots = slice(first * PANEL, stop * PANEL)
+            part = Panels(panels.words[first:stop], panels.offsets[slots], panels.centers[slots])
+            yield from possible_pairs(self._codes, part, rows[near], reach[near])
 
 
 def _grouped(points: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:

@@ -117,10 +117,9 @@ class _Search:
             moved = targets.paired_terms(Block(self._bounded.centers), np.arange(self.count))
             self._bounds.travel(self.rows.steps_of(moved))
         self._bounded = targets
-        panels, unsure, reaches = self._bounds.screen(centers)
+        unsure, pairs = self._bounds.screen(centers)
         least = np.empty(len(block))
         least[unsure] = np.inf
-        pairs = possible_pairs(self.rows.codes, panels, unsure, reaches)
         _decide(block, targets, pairs, self._bounds.labels, least)
         return self._bounds.labels.copy(), None
 
