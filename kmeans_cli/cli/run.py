@@ -1,18 +1,22 @@
 import sys
+from pathlib import Path
 from typing import Any
 
 from kmeans_cli.cli import console
 from kmeans_cli.cli.dump_options import sample_option
-from kmeans_cli.cli.framework import command
+from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.options import (
+    PATH,
     canopy_options,
     centers_option,
     iterative_job_options,
     start_options,
     stopping_options,
 )
+from kmeans_cli.cli.report import by_option
 from kmeans_cli.cli.seed_options import seeding_options
 from kmeans_cli.cli.tables import print_table
+from kmeans_cli.errors import UsageError
 from kmeans_cli.pipeline.job import Job
 
 _MOST_TABLE_ROWS = 100
@@ -23,7 +27,21 @@ _MOST_TABLE_ROWS = 100
 @stopping_options
 @iterative_job_options(points_by_default=True, paths_required=False)
 @sample_option(default="5")
-def run(job: Job, start: Any, stopping: Any, sample: int | None) -> None:
+@option(
+    "Report",
+    "--report",
+    type=PATH,
+    help="Also write the report: FILE.html, or .png, .svg or .pdf for its first plot.",
+)
+@by_option
+def run(
+    job: Job,
+    start: Any,
+    stopping: Any,
+    sample: int | None,
+    report: Path | None,
+    by: tuple[str, ...],
+) -> None:
     """Do the whole job: vectorize, seed, iterate, and print the clusters.
 
     With -i it needs -k, or -t1 and -t2, or -c, or --from. Without -i it is the demo: ./testdata
@@ -31,27 +49,48 @@ def run(job: Job, start: Any, stopping: Any, sample: int | None) -> None:
 
     \b
     Example:
-        kmeans-cli run -i testdata -o output -k 6
+        kmeans-cli run -i testdata -o output -k 6 --report report.html
     """
+    from kmeans_cli.engine.threads import ThreadEngine
     from kmeans_cli.pipeline.demo import run_demo
     from kmeans_cli.pipeline.kmeans import kmeans
+    from kmeans_cli.pipeline.reading import open_result
 
+    if report:
+        from kmeans_cli.pipeline import report as reporting
+
+        request = reporting.Request(report, by=by)
+        request.check_before(job)
+    elif by:
+        raise UsageError("--by adds a table to the report.", "Add --report FILE.html.")
     (kmeans if job.inputs else run_demo)(job, start, stopping)
+    engine = ThreadEngine(job.resources)
+    if report:  # Before the printing, which a closed pipe may end.
+        reporting.report(open_result(job.output), request, engine)
     if not console.is_quiet():
-        _show(job, sample)
+        _show(job.output, report, sample, engine)
 
 
-def _show(job: Job, sample: int | None) -> None:
-    from kmeans_cli.engine.threads import ThreadEngine
+def _show(output: Path, report: Path | None, sample: int | None, engine: Any) -> None:
     from kmeans_cli.pipeline.dump import open_dump, preview
     from kmeans_cli.pipeline.files import output_file
-    from kmeans_cli.report.colors import cluster_colors
-    from kmeans_cli.report.table import cluster_table
+    from kmeans_cli.report.escaping import visible
 
-    dumped, engine = open_dump(job.output), ThreadEngine(job.resources)
+    dumped = open_dump(output)
     with output_file(None) as file:
         preview(file, dumped, sample, engine)
-    if console.is_terminal(sys.stdout):
-        print()
-        table = cluster_table(dumped.profile(engine), most=_MOST_TABLE_ROWS)
-        print_table(table, cluster_colors(dumped.listing.clusters.centers))
+    if not console.is_terminal(sys.stdout):
+        return
+    from kmeans_cli.report.colors import cluster_colors
+    from kmeans_cli.report.columns import aligned
+    from kmeans_cli.report.table import cluster_table
+
+    print()
+    table = cluster_table(dumped.profile(engine), most=_MOST_TABLE_ROWS)
+    print_table(table, cluster_colors(dumped.listing.clusters.centers))
+    if (k := len(dumped.listing.clusters)) > _MOST_TABLE_ROWS:
+        print(f"The {_MOST_TABLE_ROWS} largest of {k:,}; `clusterdump -of TABLE` lists all.")
+    paths = dumped.paths() | ({"Report": report} if report else {})
+    print(
+        "\n" + aligned([[name, visible(str(path))] for name, path in paths.items()], "<<"), end=""
+    )

@@ -48,6 +48,13 @@ class Dumped:
             return stored_points(self.points, quota)
         return mahout_points(self.points, self.listing, quota)
 
+    def paths(self) -> dict[str, Path]:
+        """Where a user finds the parts of the result."""
+        assert self.result is not None
+        directory = self.result.directory
+        points = {"Points": directory / layout.POINTS} if self.result.has_points else {}
+        return {"Clusters": self.result.final, **points, "Summary": directory / layout.SUMMARY}
+
     def profile(self, engine: Engine) -> Profile:
         from kmeans_cli.pipeline.profile import profile_of
 

@@ -1,4 +1,4 @@
-"""The points of a dump, from our clusteredPoints or from Mahout's, in runs that threads can load."""
+"""The points of a dump, from our clusteredPoints or from Mahout's, in runs for threads to load."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def stored_points(result: Result, quota: Quota) -> Runs:
 
 
 def membership_threshold(result: Result) -> float | None:
-    """Fuzzy k-means' -t, where -e false asked to list a point under each cluster that reaches it."""
+    """Fuzzy -t, where -e false asked to list a point under each cluster that reaches it."""
     parameters = result.model.parameters
     return None if parameters.get("emit_most_likely", True) else parameters["threshold"]
 

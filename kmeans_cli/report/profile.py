@@ -83,15 +83,10 @@ class Profile:
         mean = (self.whole_mean if position is None else self.means[position])[column]
         if self.units.is_level(column):
             return percent(mean)
-        offsets, factors = self._scaling
+        offsets, factors = self.units.scaling
         spread = 0 if np.isinf(self._divisors[column]) else self.whole_spread[column]
         return readable(mean * factors[column] + offsets[column], spread * factors[column])
 
     def spread_text(self, position: int, column: int) -> str:
-        factor = self._scaling[1][column]
+        factor = self.units.scaling[1][column]
         return readable(self.spreads[position, column] * factor, self.whole_spread[column] * factor)
-
-    @cached_property
-    def _scaling(self) -> tuple[np.ndarray, np.ndarray]:
-        preparation, zeros = self.units.preparation, np.zeros(self.units.width)
-        return preparation.restore(zeros), preparation.restore_spread(zeros + 1)

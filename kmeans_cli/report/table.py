@@ -73,4 +73,4 @@ def _trait(profile: Profile, position: int, column: int) -> str:
     name = visible(profile.units.name(column))
     if profile.units.terms:
         return name
-    return f"{name} {profile.mean_text(position, column)} ({profile.mean_text(None, column)})"
+    return f"{name}: {profile.mean_text(position, column)} ({profile.mean_text(None, column)})"

@@ -59,12 +59,18 @@ class Units:
     def labels(self, escape: Callable[[str], str]) -> list[str] | None:
         return self.names and [escape(name) for name in self.names]
 
+    @cached_property
+    def scaling(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's offset and factor, for restoring single ones."""
+        zeros = np.zeros(self.width)
+        return self.preparation.restore(zeros), self.preparation.restore_spread(zeros + 1)
+
     def points(self, values: Matrix) -> Matrix:
         """Input rows, without the rounding noise that scaling and restoring leave: 29.85 again."""
         if not self.preparation.restorable:
             return values
         restored = self.preparation.restore(values)
-        size = np.abs(restored) + np.abs(self.preparation.restore(np.zeros(self.width)))
+        size = np.abs(restored) + np.abs(self.scaling[0])
         digits = np.finfo(values.dtype).precision - 1
         decimals = digits - np.floor(np.log10(np.where(size > 0, size, 1)))
         exact = (decimals >= 0) & (decimals <= _LARGEST_EXACT_POWER)

@@ -1,0 +1,1 @@
+"""The plots of a report. Only this package knows Matplotlib."""

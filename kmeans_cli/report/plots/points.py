@@ -1,0 +1,139 @@
+"""Plots of the rows themselves: a scatter plot, or for one column a histogram."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from matplotlib.patches import StepPatch
+
+from kmeans_cli import blocks
+from kmeans_cli.blocks import Matrix
+from kmeans_cli.report.findings import MOST_CLUSTERS, Findings
+from kmeans_cli.report.numbers import percent
+from kmeans_cli.report.plots.canvas import INK, Canvas, number_axis
+
+_BARS = 60
+
+
+def scatter(canvas: Canvas) -> None:
+    findings, sample = canvas.findings, canvas.findings.sample
+    columns = findings.axes or tuple(range(findings.units.width))
+    if len(columns) == 1:
+        return histogram(canvas)
+    if len(columns) == 2:
+        dots, centers = (
+            _columns(findings, it, columns) for it in (sample.values, findings.centers)
+        )
+        names = [canvas.name(column) for column in columns]
+    else:
+        mean = findings.profile.whole_mean
+        directions, shares = principal_components(sample.values, mean)
+        dots, centers = (
+            _centered(it, mean, directions) for it in (sample.values, findings.centers)
+        )
+        names = [f"Component {n} ({percent(s)} of variance)" for n, s in enumerate(shares, 1)]
+        canvas.remarks.append("The axes are the first two principal components.")
+    axes = canvas.axes(canvas.width * 0.9)
+    # Shuffled, so that no cluster lies on top of the others; the rows in none lie below.
+    order = np.random.default_rng(0).permutation(len(sample))
+    order = order[np.argsort(sample.clusters[order] >= 0, kind="stable")]
+    colors = to_rgba_array(findings.colors, alpha=0.8)[sample.clusters[order]]
+    size = np.clip(3000 * canvas.width / max(1, len(sample)), 3, 24)
+    axes.scatter(*dots[order].T, s=size, c=colors, linewidths=0, rasterized=len(sample) > 500)
+    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
+    axes.plot(*centers[shown].T, "o", color=INK, markersize=3.5, markeredgecolor="white", mew=0.5)
+    axes.margins(0.06)
+    for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
+        number_axis(axis, name)
+    return _annotate(canvas, axes, centers[shown], shown)
+
+
+def histogram(canvas: Canvas) -> None:
+    findings, sample = canvas.findings, canvas.findings.sample
+    column = findings.axes[0] if findings.axes else 0
+    values, centers = (
+        _columns(findings, it, (column,))[:, 0] for it in (sample.values, findings.centers)
+    )
+    edges = _edges(values)
+    bars = np.searchsorted(edges[1:-1], values, "right")
+    # Stacked by color and not by cluster, of which there may be thousands.
+    colors, color_of = np.unique(findings.colors, return_inverse=True)
+    cells = color_of[sample.clusters] * (len(edges) - 1) + bars
+    heights = np.bincount(cells, sample.stands_for, len(colors) * (len(edges) - 1))
+    heights = heights.reshape(len(colors), -1)
+    tops, axes = heights.cumsum(axis=0), canvas.axes(canvas.width * 0.75)
+    for color, top, height in zip(colors, tops, heights, strict=True):
+        axes.add_artist(StepPatch(top, edges, baseline=top - height, color=color, linewidth=0))
+    tallest, margin = tops.max(), (edges[-1] - edges[0]) * 0.04
+    axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, tallest * 1.25))
+    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
+    axes.vlines(centers[shown], 0, tallest * 1.12, color=INK, linewidth=0.6, linestyle=":")
+    number_axis(axes.xaxis, canvas.name(column))
+    number_axis(axes.yaxis, "Rows, estimated" if findings.sampled else "Rows", whole=True)
+    _annotate(canvas, axes, np.stack(np.broadcast_arrays(centers[shown], tallest * 1.12), 1), shown)
+
+
+def _edges(values: np.ndarray) -> np.ndarray:
+    """Values on a grid, such as gray levels, get bars of whole steps, which do not alternate."""
+    distinct = np.unique(values)
+    low, span = distinct[0], distinct[-1] - distinct[0]
+    if len(distinct) == 1:
+        return low + np.array([-0.5, 0.5]) * max(1, abs(low) * 1e-6)
+    step = max(np.median(np.diff(distinct)) if len(distinct) > 20 else np.diff(distinct).min(), 0)
+    width = step * np.ceil(span / _BARS / step)
+    return low - step / 2 + width * np.arange((span + step / 2) // width + 2)
+
+
+def _annotate(canvas: Canvas, axes: Any, places: np.ndarray, shown: list[int]) -> None:
+    findings, profile = canvas.findings, canvas.findings.profile
+    if shown:
+        canvas.tag(axes, places, shown)
+        which = f" of the {len(shown)} largest clusters" * (profile.k > MOST_CLUSTERS)
+        canvas.remarks.append(f"Numbers mark the centers{which}.")
+    if findings.sampled:
+        canvas.remarks.append(
+            f"Drawn from a sample of {len(findings.sample):,} of the "
+            f"{findings.summary['rows']:,} rows."
+        )
+    canvas.legend(shown + [-1] * (len(profile.ids) > profile.k))
+
+
+def _columns(findings: Findings, values: Matrix, columns: tuple[int, ...]) -> np.ndarray:
+    offsets, factors = findings.units.scaling
+    chosen = list(columns)
+    return blocks.dense(values[:, chosen]) * factors[chosen] + offsets[chosen]
+
+
+def _centered(values: Matrix, mean: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    if isinstance(values, np.ndarray):
+        return (values - mean) @ directions
+    return values @ directions - mean @ directions
+
+
+def principal_components(values: Matrix, mean: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first two directions (width, 2), and each one's share of the variance.
+
+    Wide rows get subspace iteration, which never makes sparse ones dense (Halko et al. 2011).
+    """
+    count, width = values.shape
+    if isinstance(values, np.ndarray):
+        values, mean = values - mean, np.zeros(width)
+        values /= np.abs(values).max() or 1
+        total = np.einsum("ij,ij->", values, values)
+    else:
+        total = (values.data**2).sum() - 2 * (values @ mean).sum() + count * mean @ mean
+
+    def spread_along(basis: np.ndarray) -> np.ndarray:
+        scores = values @ basis - mean @ basis
+        return values.T @ scores - np.outer(mean, scores.sum(axis=0))
+
+    basis = np.eye(width) if width <= 100 else np.random.default_rng(0).normal(size=(width, 12))
+    for _ in range(0 if width <= 100 else 10):
+        basis = np.linalg.qr(spread_along(basis))[0]
+    variances, turned = np.linalg.eigh(basis.T @ spread_along(basis))
+    directions = basis @ turned[:, :-3:-1]
+    # Either sign is right. Fixing one keeps the picture from flipping between machines.
+    directions *= np.sign(directions[np.abs(directions).argmax(axis=0), [0, 1]])
+    return directions, variances[:-3:-1].clip(0) / (total or 1)
