@@ -26,7 +26,7 @@ from kmeans_cli.pipeline.job import Job
         type=COUNT,
         metavar="ROWS",
         help="Search a larger input on samples of this size. Default: all rows up to 20,000, "
-        "and samples of 4,000 beyond; fewer if rows are very wide.",
+        "and samples of 8,000 beyond; fewer if rows are very wide.",
     ),
 )
 @stopping_options

@@ -42,6 +42,12 @@ def multiply_add(typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def divide(typing: Any, a: Any, b: Any) -> Any:
+    """a / b, for vectors."""
+    return a(a, a), lambda context, builder, signature, values: builder.fdiv(*values)
+
+
+@intrinsic
 def _same_bits(typing: Any, value: Any) -> Any:
     """A float64 as an int64, or the reverse."""
     other = types.int64 if value == types.float64 else types.float64
@@ -54,10 +60,12 @@ def _same_bits(typing: Any, value: Any) -> Any:
 
 @helper
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for coefficient in coefficients:
-        total = multiply_add(total, x, coefficient)
-    return total
+    """Odd and even powers apart, which halves the chain of steps that wait for each other."""
+    odd, even, square = coefficients[0], coefficients[1], x * x
+    for at in range(2, len(coefficients), 2):
+        odd = multiply_add(odd, square, coefficients[at])
+        even = multiply_add(even, square, coefficients[at + 1])
+    return multiply_add(odd, x, even)
 
 
 @helper

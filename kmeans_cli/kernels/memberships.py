@@ -1,81 +1,112 @@
-"""From distances or likelihoods to memberships. Tables are (clusters, rows), changed in place."""
+"""From distances or likelihoods to memberships, and to the weights with which rows pull at centers.
 
+Tables are (clusters, rows), with the rows a multiple of LANES, and are overwritten with the pulls.
+`weights` is 0 for the rows that only fill a table up, and `real` is 1 for the others. `counts`
+(clusters, LANES) takes the sums of memberships, and `shares` (clusters * LANES,) is scratch space.
+"""
+
+from typing import Any
+
+import numpy as np
 from numpy import ndarray
 
-from kmeans_cli.kernels.elementary import exp, log
+from kmeans_cli.kernels.elementary import divide, exp, log, multiply_add
 from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.simd import lane_sum, load, splat, store
+from kmeans_cli.kernels.soft_sums import LANES
 
 
 @helper
 def _raise(values: ndarray, power: float) -> None:
     """For values from 0 to 1."""
     if power == 2:
-        for r in range(len(values)):
-            values[r] = values[r] * values[r] if values[r] > 1e-50 else 0.0
+        for at in range(len(values)):
+            values[at] = values[at] * values[at] if values[at] > 1e-50 else 0.0
     elif power != 1:
-        for r in range(len(values)):
-            values[r] = log(values[r]) * power
-        for r in range(len(values)):
-            values[r] = exp(values[r])
+        for at in range(len(values)):
+            values[at] = log(values[at]) * power
+        for at in range(len(values)):
+            values[at] = exp(values[at])
 
 
 @helper
-def _divide(table: ndarray, totals: ndarray) -> None:
-    for r in range(len(totals)):
-        totals[r] = 1 / totals[r]
-    for j in range(len(table)):
-        for r in range(len(totals)):
-            table[j, r] *= totals[r]
+def _normalize(shares: ndarray, real: Any, counts: ndarray) -> Any:
+    """Make each lane's shares add up to 1, and return what they added up to."""
+    total = splat(0.0, LANES)
+    for at in range(0, len(shares), LANES):
+        total = total + load(shares, at, LANES)
+    factor = divide(splat(1.0, LANES), total) * real
+    for at in range(0, len(shares), LANES):
+        share = load(shares, at, LANES) * factor
+        store(shares, at, share)
+        store(counts, at, load(counts, at, LANES) + share)
+    return total
 
 
 @kernel
-def share_by_distance(
-    terms: ndarray, power: float, least: ndarray, totals: ndarray, out: ndarray
-) -> None:
-    """Memberships in proportion to terms^-power. `least` starts at inf and `totals` at 0.
+def pull_by_distance(
+    table: ndarray,
+    costs: ndarray,
+    power: float,
+    m: float,
+    weights: ndarray,
+    real: ndarray,
+    shares: ndarray,
+    counts: ndarray,
+) -> float:
+    """Pulls of weight * u^m, with u in proportion to table^-power. Returns their total of `costs`.
 
-    Ratios to the least term cannot overflow, and give a row that lies on a center wholly to it.
+    Ratios to the least entry cannot overflow, and give a row that lies on a center wholly to it.
     """
-    for j in range(len(terms)):
-        for r in range(len(least)):
-            least[r] = terms[j, r] if terms[j, r] < least[r] else least[r]
-    for j in range(len(terms)):
-        for r in range(len(least)):
-            ratio = least[r] / terms[j, r]
-            out[j, r] = ratio if ratio < 1 else 1.0  # 0 / 0 too
-        _raise(out[j], power)
-        for r in range(len(least)):
-            totals[r] += out[j, r]
-    _divide(out, totals)
+    (k, rows), cost = table.shape, 0.0
+    for r in range(0, rows, LANES):
+        least = splat(np.inf, LANES)
+        for j in range(k):
+            least = min(load(table, j * rows + r, LANES), least)
+        for j in range(k):  # `min` turns 0 / 0 into 1.
+            store(shares, j * LANES, min(divide(least, load(table, j * rows + r, LANES)), 1.0))
+        _raise(shares, power)
+        _normalize(shares, load(real, r, LANES), counts)
+        _raise(shares, m)
+        total = splat(0.0, LANES)
+        for j in range(k):
+            pull = load(shares, j * LANES, LANES) * load(weights, r, LANES)
+            total = multiply_add(pull, load(costs, j * rows + r, LANES), total)
+            store(table, j * rows + r, pull)
+        cost += lane_sum(total)
+    return cost
 
 
 @kernel
-def share_by_likelihood(table: ndarray, offsets: ndarray, peaks: ndarray, totals: ndarray) -> None:
-    """Memberships in proportion to exp(table + offsets). `peaks` starts at -inf, `totals` at 0.
+def pull_by_likelihood(
+    table: ndarray,
+    offsets: ndarray,
+    weights: ndarray,
+    real: ndarray,
+    shares: ndarray,
+    counts: ndarray,
+) -> float:
+    """Pulls of weight * u, with u in proportion to exp(table + offsets).
 
-    `peaks` ends as each row's log-likelihood.
+    Returns the rows' weighted log-likelihood.
     """
-    for j in range(len(table)):
-        offset = offsets[j]
-        for r in range(len(peaks)):
+    (k, rows), likelihood = table.shape, 0.0
+    for r in range(0, rows, LANES):
+        peak = splat(-np.inf, LANES)
+        for j in range(k):
             # A row so far out that its distance overflowed still gets memberships that add up.
-            score = (table[j, r] if table[j, r] > -1e300 else -1e300) + offset
-            table[j, r] = score
-            peaks[r] = score if score > peaks[r] else peaks[r]
-    for j in range(len(table)):
-        for r in range(len(peaks)):
-            share = exp(table[j, r] - peaks[r])
-            table[j, r] = share
-            totals[r] += share
-    for r in range(len(peaks)):
-        peaks[r] += log(totals[r])
-    _divide(table, totals)
-
-
-@kernel
-def weigh(table: ndarray, power: float, row_weights: ndarray) -> None:
-    """From memberships to the weights with which rows pull at centers."""
-    for j in range(len(table)):
-        _raise(table[j], power)
-        for r in range(len(row_weights)):
-            table[j, r] *= row_weights[r]
+            score = max(load(table, j * rows + r, LANES), -1e280) + offsets[j]
+            store(shares, j * LANES, score)
+            peak = max(score, peak)
+        for j in range(k):
+            store(shares, j * LANES, load(shares, j * LANES, LANES) - peak)
+        for at in range(len(shares)):
+            shares[at] = exp(shares[at])
+        total, weight = _normalize(shares, load(real, r, LANES), counts), load(weights, r, LANES)
+        for j in range(k):
+            store(table, j * rows + r, load(shares, j * LANES, LANES) * weight)
+        store(shares, 0, total)
+        for at in range(LANES):
+            shares[at] = log(shares[at])
+        likelihood += lane_sum((load(shares, 0, LANES) + peak) * weight)
+    return likelihood

@@ -28,17 +28,33 @@ def transpose(values: ndarray, columns: ndarray) -> None:
                 store(columns, c * count + r, fetch(values, r * width + c))
 
 
+@helper
+def _add_square(total: Any, x: Any, centers: ndarray, factors: Any, at: int) -> Any:
+    gap = x - fetch(centers, at)
+    return multiply_add(gap if factors is None else gap * fetch(factors, at), gap, total)
+
+
 @kernel
-def weighted_squares(columns: ndarray, centers: ndarray, factors: ndarray, out: ndarray) -> None:
-    """out[j, r] = the sum over c of factors[j, c] * (columns[c, r] - centers[j, c])^2."""
-    width, count = columns.shape
-    for r in range(0, count, LANES):
-        for j in range(len(centers)):
-            total = splat(0.0, LANES)
+def weighted_squares(columns: ndarray, centers: ndarray, factors: Any, out: ndarray) -> None:
+    """out[j, r] = the sum over c of factors[j, c] * (columns[c, r] - centers[j, c])^2.
+
+    `factors` may be None. Four centers at a time share the loads of the rows.
+    """
+    (width, count), last = columns.shape, len(centers) - 1
+    for r in range(0, count, TILE):
+        for j in range(0, len(centers), 4):
+            e, f, g = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+            p = q = s = t = splat(0.0, TILE)
             for c in range(width):
-                gap = load(columns, c * count + r, LANES) - centers[j, c]
-                total = multiply_add(gap * factors[j, c], gap, total)
-            store(out, j * count + r, total)
+                x = load(columns, c * count + r, TILE)
+                p = _add_square(p, x, centers, factors, j * width + c)
+                q = _add_square(q, x, centers, factors, e * width + c)
+                s = _add_square(s, x, centers, factors, f * width + c)
+                t = _add_square(t, x, centers, factors, g * width + c)
+            store(out, j * count + r, p)
+            store(out, e * count + r, q)
+            store(out, f * count + r, s)
+            store(out, g * count + r, t)
 
 
 @helper
@@ -77,24 +93,45 @@ def whitened_squares(
                     store(out, j * count + r + lane, total)
 
 
+@helper
+def _pulled(gap: Any, weight: Any, total: Any, square: Any) -> tuple[Any, Any]:
+    pull = gap * weight
+    return total + pull, multiply_add(pull, gap, square)
+
+
 @kernel
 def add_gaps(
-    columns: ndarray, weights: ndarray, centers: ndarray, sums: ndarray, squares: ndarray
+    columns: ndarray,
+    weights: ndarray,
+    centers: ndarray,
+    totals: ndarray,
+    sums: ndarray,
+    squares: ndarray,
 ) -> None:
-    """Add each row's weighted gap from each center to `sums`, and its square to `squares`."""
+    """Add the weights to `totals`, the weighted gaps to `sums`, and their squares to `squares`."""
     width, count = columns.shape
     for start in range(0, count, 2 * RUN):
-        for c in range(width):
+        stop = min(start + 2 * RUN, count)
+        for j in range(len(centers)):
+            total = splat(0.0, LANES)
+            for r in range(start, stop, LANES):
+                total = total + load(weights, j * count + r, LANES)
+            totals[j] += lane_sum(total)
+        for c in range(0, width, 2):  # Two columns at a time share the loads of the weights.
+            d = min(c + 1, width - 1)
             for j in range(len(centers)):
-                total = square = splat(0.0, 16)
-                center = centers[j, c]
-                for r in range(start, min(start + 2 * RUN, count), 16):
-                    gap = load(columns, c * count + r, 16) - center
-                    pull = gap * load(weights, j * count + r, 16)
-                    total = total + pull
-                    square = multiply_add(pull, gap, square)
-                sums[j, c] += lane_sum(total)
-                squares[j, c] += lane_sum(square)
+                c_sum = c_square = d_sum = d_square = splat(0.0, 8)
+                for r in range(start, stop, 8):
+                    weight = load(weights, j * count + r, 8)
+                    gap = load(columns, c * count + r, 8) - fetch(centers, j * width + c)
+                    c_sum, c_square = _pulled(gap, weight, c_sum, c_square)
+                    gap = load(columns, d * count + r, 8) - fetch(centers, j * width + d)
+                    d_sum, d_square = _pulled(gap, weight, d_sum, d_square)
+                sums[j, c] += lane_sum(c_sum)
+                squares[j, c] += lane_sum(c_square)
+                if d > c:
+                    sums[j, d] += lane_sum(d_sum)
+                    squares[j, d] += lane_sum(d_square)
 
 
 @kernel

@@ -112,13 +112,20 @@ def _price(standing: Standing, strip: ndarray, weights: ndarray, prices: ndarray
 
 
 @kernel
-def swap(standing: Standing, strips: ndarray, first: int, weights: ndarray, prices: ndarray) -> int:
+def swap(
+    standing: Standing,
+    strips: ndarray,
+    order: ndarray,
+    first: int,
+    weights: ndarray,
+    prices: ndarray,
+) -> int:
     """Make each strip's best swap until it has none that gains, and return how many were made.
 
     The candidates are the rows from `first` on. `prices` (k + 1, BATCH) is scratch space.
     """
     k, swaps = len(standing.medoids), 0
-    for number in range(len(strips)):
+    for number in order:
         strip, start = strips[number], first + number * BATCH
         while start < len(strip):
             _price(standing, strip, weights, prices)

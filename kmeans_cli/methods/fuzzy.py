@@ -12,10 +12,16 @@ import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
-from kmeans_cli.kernels import memberships as kernels
+from kmeans_cli.kernels.memberships import pull_by_distance
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.model import Step
-from kmeans_cli.methods.soft import Piece, SoftModel, SoftStatistics, weighted_squares
+from kmeans_cli.methods.soft import (
+    Lanes,
+    Piece,
+    SoftModel,
+    SoftStatistics,
+    weighted_squares,
+)
 from kmeans_cli.methods.targets import Targets
 from kmeans_cli.store.clusters import StoredModel
 
@@ -45,15 +51,11 @@ class FuzzyKMeans(SoftModel):
         parameters = asdict(self.fuzziness)
         return StoredModel("fkmeans", self.clusters, self.measure.arguments(), parameters)
 
-    def memberships(self, piece: Piece) -> np.ndarray:
-        return self._shares(self._terms(piece))
+    def memberships(self, piece: Piece, lanes: Lanes) -> np.ndarray:
+        return self._raised_to(1.0, piece, lanes)[0]
 
-    def pulls(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, float]:
-        terms = self._terms(piece)
-        table = self._shares(terms)
-        counts = table[:, : piece.count].sum(axis=1)
-        kernels.weigh(table, float(self.fuzziness.m), piece.weights)
-        return table, counts, float(np.einsum("ij,ij->", table, self.measure.costs(terms)))
+    def pulls(self, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:
+        return self._raised_to(float(self.fuzziness.m), piece, lanes)
 
     def update(self, statistics: SoftStatistics, data: Dataset) -> Step:
         clusters = self.moved_to(statistics.moments)
@@ -75,12 +77,12 @@ class FuzzyKMeans(SoftModel):
         return weighted_squares(piece.columns, self.clusters.centers, self._factors)
 
     @cached_property
-    def _factors(self) -> np.ndarray:
-        return np.tile(self.targets.metric.weights, (len(self.clusters), 1))
+    def _factors(self) -> np.ndarray | None:
+        weights = self.measure.weights
+        return None if weights is None else np.tile(weights, (len(self.clusters), 1))
 
-    def _shares(self, terms: np.ndarray) -> np.ndarray:
+    def _raised_to(self, m: float, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:
         root = (self.measure.exponent or 2) if self.measure.definition.rooted else 1
-        rows, table = terms.shape[1], np.empty(terms.shape)
-        power = 2 / (self.fuzziness.m - 1) / root
-        kernels.share_by_distance(terms, power, np.full(rows, np.inf), np.zeros(rows), table)
-        return table
+        power, table = 2 / (self.fuzziness.m - 1) / root, self._terms(piece)
+        costs = self.measure.costs(table)
+        return table, pull_by_distance(table, costs, power, m, *lanes.arguments(piece))

@@ -20,7 +20,14 @@ from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.mixture import Mixture
 from kmeans_cli.methods.moments import Moments
 from kmeans_cli.methods.nearest import nearest_labels
-from kmeans_cli.methods.soft import DenseSums, Piece, SoftStatistics, columns_of, weighted_squares
+from kmeans_cli.methods.soft import (
+    DenseSums,
+    Piece,
+    SoftStatistics,
+    aligned,
+    columns_of,
+    weighted_squares,
+)
 from kmeans_cli.methods.targets import as_csr
 from kmeans_cli.store.clusters import StoredModel
 
@@ -60,7 +67,7 @@ class GaussianMixture(Mixture):
     def scores(self, piece: Piece) -> np.ndarray:
         centers = readonly(self.clusters.centers)
         if self.covariance == "full":
-            table, gaps = np.empty((len(centers), len(piece))), np.empty((centers.shape[1], LANES))
+            table, gaps = aligned(len(centers), len(piece)), aligned(centers.shape[1], LANES)
             kernels.whitened_squares(piece.columns, centers, self._whitening[0], gaps, table)
             return table
         if piece.rows.sparse:
@@ -163,8 +170,8 @@ class _ScatterSums(DenseSums):
         self._scatter = np.zeros((k, padded, padded))
         self._scratch = np.empty(RUN, np.int32), np.empty((2, RUN, padded))
 
-    def add(self, piece: Piece, pulls: np.ndarray, counts: np.ndarray) -> None:
-        super().add(piece, pulls, counts)
+    def add(self, piece: Piece, pulls: np.ndarray) -> None:
+        super().add(piece, pulls)
         self.add_scatter(piece, pulls)
 
     def add_scatter(self, piece: Piece, pulls: np.ndarray) -> None:
@@ -176,8 +183,8 @@ class _ScatterSums(DenseSums):
         upper = self._scatter[:, :width, :width]
         return np.triu(upper) + np.triu(upper, 1).mT
 
-    def statistics(self, score: float) -> SoftStatistics:
-        return replace(super().statistics(score), scatter=self.scatter())
+    def statistics(self, counts: np.ndarray, score: float) -> SoftStatistics:
+        return replace(super().statistics(counts, score), scatter=self.scatter())
 
 
 def _padded(rows: np.ndarray) -> np.ndarray:

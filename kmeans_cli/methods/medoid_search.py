@@ -19,7 +19,7 @@ from kmeans_cli.methods.swaps import DistanceTable, faster_pam
 # The table takes rows x rows x columns steps, so wide rows are sampled sooner.
 _MOST_WHOLE = 20_000
 _TABLE_STEPS = 10**11
-_SAMPLE_ROWS = 4_000
+_SAMPLE_ROWS = 8_000
 _ROWS_PER_MEDOID = 8
 _SAMPLES = 4
 _MOST_RESTARTS = 16
@@ -56,7 +56,9 @@ def _among_all(
 ) -> Medoids:
     table = DistanceTable(data.gather(), seeds.measure, data.engine)
     starts = [start, *(rng.choice(data.count, len(start), False) for _ in range(restarts - 1))]
-    _, best = min(data.engine.each(partial(faster_pam, table), starts), key=lambda found: found[0])
+    tries = zip(starts, rng.integers(2**63, size=restarts), strict=True)
+    found = data.engine.each(lambda given: faster_pam(table, *given), tries)
+    _, best = min(found, key=lambda outcome: outcome[0])
     return Medoids.at(data, best, seeds.clusters.ids, seeds.measure)
 
 
@@ -80,7 +82,7 @@ def _among_samples(
         table = DistanceTable(blocks.join(drawn), seeds.measure, data.engine)
         start = np.searchsorted(positions, best)
         start = rng.choice(len(positions), len(best), False) if number % 2 else start
-        found = positions[faster_pam(table, start)[1]]
+        found = positions[faster_pam(table, start, int(rng.integers(2**63)))[1]]
         rival = Medoids.at(data, found, seeds.clusters.ids, seeds.measure)
         its_total = data.total(rival.total_distance)
         events.progress(f"Sample {number + 1} of {samples}: total distance {its_total:.9g}")

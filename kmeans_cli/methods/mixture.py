@@ -11,10 +11,10 @@ from typing import Self
 import numpy as np
 
 from kmeans_cli.engine.dataset import Dataset
-from kmeans_cli.kernels import memberships as kernels
+from kmeans_cli.kernels.memberships import pull_by_likelihood
 from kmeans_cli.methods.model import Step
 from kmeans_cli.methods.moments import Moments
-from kmeans_cli.methods.soft import Piece, SoftModel, SoftStatistics
+from kmeans_cli.methods.soft import Lanes, Piece, SoftModel, SoftStatistics
 from kmeans_cli.store.clusters import Clusters
 
 # By default, a pass that changes the perplexity by this share is the last.
@@ -47,14 +47,9 @@ class Mixture(SoftModel):
         """The ids of the components whose likelihood has no bound but our floor."""
         return self.clusters.ids[:0]
 
-    def memberships(self, piece: Piece) -> np.ndarray:
-        return self._posterior(piece)[0]
-
-    def pulls(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, float]:
-        table, likelihoods = self._posterior(piece)
-        counts = table[:, : piece.count].sum(axis=1)
-        kernels.weigh(table, 1.0, piece.weights)
-        return table, counts, float((likelihoods * piece.weights).sum())
+    def pulls(self, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:
+        table = self.scores(piece)
+        return table, pull_by_likelihood(table, self._offsets, *lanes.arguments(piece))
 
     def update(self, statistics: SoftStatistics, data: Dataset) -> Step:
         """The cost is the perplexity, because a share of it means the same at every scale.
@@ -82,8 +77,3 @@ class Mixture(SoftModel):
     def _offsets(self) -> np.ndarray:
         with np.errstate(divide="ignore"):
             return np.log(self.clusters.extra["proportion"]) + self.log_constants()
-
-    def _posterior(self, piece: Piece) -> tuple[np.ndarray, np.ndarray]:
-        table, likelihoods = self.scores(piece), np.full(len(piece), -np.inf)
-        kernels.share_by_likelihood(table, self._offsets, likelihoods, np.zeros(len(piece)))
-        return table, likelihoods

@@ -22,7 +22,7 @@ from kmeans_cli.methods.moments import Moments
 from kmeans_cli.methods.targets import Targets, as_csr
 from kmeans_cli.store.clusters import Clusters
 
-_PIECE_CELLS = 2**17  # Enough to hide the cost of Python's calls, and few enough for the cache.
+_PIECE_CELLS = 2**18  # Enough to hide the cost of Python's calls, and few enough for the cache.
 _LEAST_WEIGHT = 1e-250  # A cluster with less has none: the reciprocal could overflow.
 
 
@@ -31,12 +31,13 @@ class Piece:
 
     def __init__(self, block: Block, start: int, length: int) -> None:
         self.count = min(length, len(block) - start)
-        self.at, self.first = slice(start, start + self.count), block.first + start
+        self.at = slice(start, start + self.count)
         padded = -(-self.count // LANES) * LANES
         filled = np.minimum(np.arange(start, start + padded), len(block) - 1)
         self.rows = block.take(self.at if padded == self.count else filled)
-        self.weights = np.zeros(padded)
-        self.weights[: self.count] = 1 if block.weights is None else block.weights[self.at]
+        self.real = np.ones(padded)
+        self.real[self.count :] = 0
+        self.weights = self.real if block.weights is None else self.real * self.rows.row_weights
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -48,16 +49,35 @@ class Piece:
         return self.rows.cache["columns"]
 
 
+def aligned(lines: int, rows: int) -> np.ndarray:
+    """An empty table that starts on a cache line, so that no vector load straddles two."""
+    room = np.empty(lines * rows + 7)
+    return room[-room.ctypes.data % 64 // 8 :][: lines * rows].reshape(lines, rows)
+
+
 def columns_of(rows: Block) -> np.ndarray:
-    columns = np.empty((rows.width, len(rows)))
+    columns = aligned(rows.width, len(rows))
     kernels.transpose(readonly(rows.dense() if rows.sparse else rows.values), columns)
     return columns
 
 
-def weighted_squares(columns: np.ndarray, centers: np.ndarray, factors: np.ndarray) -> np.ndarray:
-    table = np.empty((len(centers), columns.shape[1]))
-    kernels.weighted_squares(columns, readonly(centers), readonly(factors), table)
+def weighted_squares(
+    columns: np.ndarray, centers: np.ndarray, factors: np.ndarray | None
+) -> np.ndarray:
+    table = aligned(len(centers), columns.shape[1])
+    kernels.weighted_squares(columns, readonly(centers), factors, table)
     return table
+
+
+class Lanes:
+    """Room for the kernels to work out memberships in, and the sums of those so far."""
+
+    def __init__(self, k: int) -> None:
+        self.shares, self.counts = aligned(k, LANES).reshape(-1), aligned(k, LANES)
+        self.counts[:] = 0
+
+    def arguments(self, piece: Piece) -> tuple[np.ndarray, ...]:
+        return piece.weights, piece.real, self.shares, self.counts
 
 
 @dataclass
@@ -83,11 +103,12 @@ class SoftModel(ABC):
     soft: ClassVar[bool] = True  # An assignment holds a number for each row and cluster.
 
     @abstractmethod
-    def memberships(self, piece: Piece) -> np.ndarray: ...
+    def pulls(self, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:
+        """Each row's weight in each center, and the score."""
 
-    @abstractmethod
-    def pulls(self, piece: Piece) -> tuple[np.ndarray, np.ndarray, float]:
-        """Each row's weight in each center, the sums of the memberships, and the score."""
+    def memberships(self, piece: Piece, lanes: Lanes) -> np.ndarray:
+        """For a piece without weights."""
+        return self.pulls(piece, lanes)[0]
 
     @cached_property
     def targets(self) -> Targets:
@@ -107,19 +128,20 @@ class SoftModel(ABC):
 
     def assign(self, block: Block) -> Assignment:
         memberships = np.empty((len(block), len(self.clusters)))
-        for piece in self.pieces(block):
-            memberships[piece.at] = self.memberships(piece).T[: piece.count]
+        lanes = Lanes(len(self.clusters))
+        for piece in self.pieces(Block(block.values)):
+            memberships[piece.at] = self.memberships(piece, lanes).T[: piece.count]
         labels = memberships.argmax(axis=1)
         distances = self.measure.distances(self.targets.paired_terms(block, labels))
         return Assignment(labels, distances, {"memberships": memberships})
 
     def summarize(self, block: Block) -> SoftStatistics:
-        sums, score = self.new_sums(block), 0.0
+        sums, lanes, score = self.new_sums(block), Lanes(len(self.clusters)), 0.0
         for piece in self.pieces(block):
-            pulls, counts, its_score = self.pulls(piece)
-            sums.add(piece, pulls, counts)
+            pulls, its_score = self.pulls(piece, lanes)
+            sums.add(piece, pulls)
             score += its_score
-        return sums.statistics(score)
+        return sums.statistics(lanes.counts.sum(axis=1), score)
 
     def new_sums(self, block: Block) -> Any:
         return (SparseSums if self.stays_sparse(block) else DenseSums)(self.clusters.centers)
@@ -132,37 +154,35 @@ class SoftModel(ABC):
 class DenseSums:
     def __init__(self, centers: np.ndarray) -> None:
         self.centers = readonly(centers)
-        self._counts, self._weights = np.zeros((2, len(centers)))
+        self._weights = np.zeros(len(centers))
         self._gaps, self._squares = np.zeros((2, *centers.shape))
 
-    def add(self, piece: Piece, pulls: np.ndarray, counts: np.ndarray) -> None:
-        self._counts += counts
-        self._weights += pulls.sum(axis=1)
-        kernels.add_gaps(piece.columns, pulls, self.centers, self._gaps, self._squares)
+    def add(self, piece: Piece, pulls: np.ndarray) -> None:
+        sums = self._weights, self._gaps, self._squares
+        kernels.add_gaps(piece.columns, pulls, self.centers, *sums)
 
-    def statistics(self, score: float) -> SoftStatistics:
+    def statistics(self, counts: np.ndarray, score: float) -> SoftStatistics:
         sums = self._gaps + self._weights[:, None] * self.centers
-        moments = _moments(self._counts, self._weights, sums, self._gaps, self._squares)
+        moments = _moments(counts, self._weights, sums, self._gaps, self._squares)
         return SoftStatistics(moments, score)
 
 
 class SparseSums:
     def __init__(self, centers: np.ndarray) -> None:
         self._centers = np.ascontiguousarray(centers.T)
-        self._counts, self._weights = np.zeros((2, len(centers)))
+        self._weights = np.zeros(len(centers))
         self._found = np.zeros((centers.shape[1], 3, len(centers)))
 
-    def add(self, piece: Piece, pulls: np.ndarray, counts: np.ndarray) -> None:
-        self._counts += counts
+    def add(self, piece: Piece, pulls: np.ndarray) -> None:
         rows, across = as_csr(piece.rows.values), np.ascontiguousarray(pulls.T)
         kernels.add_sparse_gaps(rows, across, readonly(self._centers), self._weights, self._found)
 
-    def statistics(self, score: float) -> SoftStatistics:
+    def statistics(self, counts: np.ndarray, score: float) -> SoftStatistics:
         present, sums, squares = self._found.transpose(1, 0, 2)
         squares = squares + (self._weights - present) * self._centers**2
         gaps = sums - self._weights * self._centers
         tables = (np.ascontiguousarray(table.T) for table in (sums, gaps, squares))
-        return SoftStatistics(_moments(self._counts, self._weights, *tables), score)
+        return SoftStatistics(_moments(counts, self._weights, *tables), score)
 
 
 def _moments(

@@ -86,15 +86,21 @@ class DistanceTable:
             yield first, table
 
 
-def faster_pam(table: DistanceTable, start: np.ndarray) -> tuple[float, np.ndarray]:
-    """The total distance, on the table's own scale, and the medoids' positions."""
+def faster_pam(table: DistanceTable, start: np.ndarray, seed: int) -> tuple[float, np.ndarray]:
+    """The total distance, on the table's own scale, and the medoids' positions.
+
+    The seed shuffles the candidates, whose order decides the outcome more than the start does.
+    """
+    rng = np.random.default_rng(seed)
     count, weights = len(table.rows), readonly(table.rows.row_weights)
     medoids, owners = np.array(start, np.int64), np.empty(count, np.int32)
     standing = kernels.Standing(medoids, table.to_rows(medoids), owners, *np.empty((2, count)))
     kernels.rank_all(standing)
     prices, quiet = np.empty((len(medoids) + 1, BATCH)), 0
-    for chunk in itertools.cycle(range(table.chunks)):
-        swaps = kernels.swap(standing, table.strips(chunk), chunk * _CHUNK, weights, prices)
+    orders = rng.random((table.chunks, _CHUNK // BATCH)).argsort(axis=1)
+    for chunk in itertools.cycle(rng.permutation(table.chunks).tolist()):
+        strips = table.strips(chunk)
+        swaps = kernels.swap(standing, strips, orders[chunk], chunk * _CHUNK, weights, prices)
         quiet = 0 if swaps else quiet + 1
         if quiet == table.chunks:
             break
