@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import pickle
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -97,6 +98,9 @@ class Measure:
         values = {key: getattr(self, key) for key in ("name", *_FLAGS)}
         return {key: value for key, value in values.items() if value is not None}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _shared, (pickle.dumps(self.arguments()),)
+
     @property
     def definition(self) -> Definition:
         return DEFINITIONS[self.name]
@@ -153,3 +157,9 @@ class Measure:
             "The inverse covariance is not positive semi-definite, so it gives no distances.",
             "Check the matrix, or leave it out to have it estimated.",
         )
+
+
+@lru_cache(maxsize=8)
+def _shared(arguments: bytes) -> Measure:
+    """Equal measures arrive at a worker as one object, because its caches go by identity."""
+    return Measure(**pickle.loads(arguments))

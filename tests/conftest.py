@@ -11,6 +11,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--all-faults", action="store_true", help="inject every fault, not a sample")
+
+
 @pytest.fixture
 def reference():
     """Public data sets and recorded outputs that may not be redistributed."""

@@ -78,6 +78,8 @@ def main() -> None:
     # Our threads do the parallel work. BLAS's own would compete, and make sums depend on the CPUs.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ[variable] = "1"
+    # Arrow's own allocator keeps tens of megabytes for each thread that has written a file.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     command_line(prog_name="kmeans-cli")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kmeans_cli import events
-from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.errors import InputError, StoreError, UsageError
 from kmeans_cli.methods.canopy import Thresholds, find_canopies
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.loop import Fit, Stopping
@@ -17,10 +17,11 @@ from kmeans_cli.methods.seeding import Seeding, choose_seeds
 from kmeans_cli.pipeline.given_centers import given_centers
 from kmeans_cli.pipeline.job import Job
 from kmeans_cli.pipeline.output import open_output
-from kmeans_cli.pipeline.reading import one_path
+from kmeans_cli.pipeline.reading import one_path, open_result
 from kmeans_cli.pipeline.workspace import Workspace, run_job
-from kmeans_cli.store import layout
+from kmeans_cli.store import layout, manifest
 from kmeans_cli.store.clusters import write_clusters
+from kmeans_cli.store.result import result_around
 
 Chooser = Callable[[Workspace, Seeding, Stopping], tuple[KMeans, dict[str, Any]]]
 
@@ -44,6 +45,7 @@ def run_from_seeds(
 
     `choose` takes the seed generator's place for -k.
     """
+    job, start = _first_or_later_run(job, start)
     _require_one_start(job, start)
     chooses = start.seeding.k is not None
     source = one_path(start.centers) if start.centers and not chooses else None
@@ -51,15 +53,7 @@ def run_from_seeds(
         raise InputError(
             f"{source} does not exist.", "Check -c, or add -k to have seeds written there."
         )
-    inside = job.output.resolve() / layout.SEEDS
-    elsewhere = (
-        start.centers if chooses and start.centers and start.centers.resolve() != inside else None
-    )
-    if elsewhere and _overlaps_result(elsewhere.resolve(), job.output.resolve()):
-        raise UsageError(
-            f"Seeds cannot be written to {elsewhere}: the result needs that place.",
-            "Choose another -c.",
-        )
+    elsewhere = _place_for_seeds(start.centers, job.output) if chooses and start.centers else None
 
     def with_seeds(work: Workspace) -> None:
         copy = (
@@ -81,11 +75,42 @@ def run_from_seeds(
     run_job(job, with_seeds, settings, reads=[source] if source else [], writes=writes)
 
 
-def _overlaps_result(seeds: Path, output: Path) -> bool:
-    if seeds == output or not seeds.is_relative_to(output):
-        return seeds == output
-    name = seeds.relative_to(output).parts[0]
-    return layout.is_result_part(name) or name in (layout.DATA, layout.SEEDS, layout.TEMPORARY)
+def _first_or_later_run(job: Job, start: Start) -> tuple[Job, Start]:
+    """With both -k and `--from` its own output, one cron line serves the first night and the rest."""
+    k, earlier = start.seeding.k, job.start_from
+    if k is None or earlier is None or earlier.resolve() != job.output.resolve():
+        return job, start
+    if manifest.peek(one_path(earlier)) is None:
+        events.note(f"{earlier} holds no result yet, so this run starts from -k.")
+        return replace(job, start_from=None, max_moved=None), start
+    found = open_result(earlier).summary["k"]
+    if isinstance(k, int) and k != found:
+        raise UsageError(
+            f"-k is {k}, but {earlier} has {found} clusters.", "Leave out --from to start anew."
+        )
+    return job, replace(start, seeding=Seeding())
+
+
+def _place_for_seeds(place: Path, output: Path) -> Path | None:
+    """Where -c with -k has seeds written, if not where they go anyway. Only seeds are replaced."""
+    seeds, output = place.resolve(), output.resolve()
+    if seeds == output / layout.SEEDS:
+        return None
+    name = (*seeds.relative_to(output).parts, "")[0] if seeds.is_relative_to(output) else None
+    needed = name is not None and (
+        layout.is_result_part(name) or name in ("", layout.DATA, layout.SEEDS, layout.TEMPORARY)
+    )
+    stored = manifest.peek(place)
+    if (
+        needed
+        or place.is_file()
+        or (stored and (stored.details.get("method") != "seeds" or result_around(place)))
+    ):
+        raise StoreError(
+            f"With -k, seeds are written to -c, but {place} holds or is needed for something else.",
+            "Leave out -k to start from the centers in it, or choose another -c.",
+        )
+    return place
 
 
 def _require_one_start(job: Job, start: Start) -> None:

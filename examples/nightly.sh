@@ -1,0 +1,13 @@
+#!/bin/sh
+# Recluster every night, and keep the cluster numbers. It is silent unless something is wrong, so
+# cron sends mail only then. The crontab needs kmeans-cli on its PATH, and this line:
+#
+#     30 2 * * * sh "$HOME/nightly.sh" "$HOME/customers.csv" "$HOME/segments"
+set -eu
+input=$1
+output=$2
+
+# The first night starts from -k, and later ones from the result before. If over 5% of the rows
+# would change cluster, the run exits 3 and leaves that result in place.
+exec kmeans-cli run -i "$input" -o "$output" -k 5 --scale zscore \
+    --from "$output" --max-moved 5% -ow --resume --keep-iterations 1 -q
