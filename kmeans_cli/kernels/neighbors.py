@@ -29,13 +29,18 @@ class Marks(NamedTuple):
     """
 
     groups: ndarray  # int32, not negative; of a node, MIXED unless all its points agree
-    shares: ndarray  # of a node, the greatest
+    shares: ndarray  # of a node, the greatest; empty for halves throughout
 
 
 class Found(NamedTuple):
     points: ndarray  # int32: -1 where nothing was within the limit
     costs: ndarray  # on entry, the limits
     tied: ndarray  # bool: another point costs the same, to within TIE
+
+
+@helper
+def _share(marks: Marks, at: int) -> float:
+    return fetch(marks.shares, at) if len(marks.shares) else 0.5
 
 
 @kernel
@@ -55,7 +60,7 @@ def find_nearest(
     for query in range(len(queries)):
         for c in range(len(point)):
             point[c] = queries[query, c]
-        group, share, key = by_query.groups[query], by_query.shares[query], tie_keys[query]
+        group, share, key = by_query.groups[query], _share(by_query, query), tie_keys[query]
         best, cost, runner_up = -1, found.costs[query], np.inf
         work.nodes[0], work.bounds[0], waiting = 1, 0.0, 1
         while waiting:
@@ -67,14 +72,14 @@ def find_nearest(
                 for child in range(2 * node, 2 * node + 2):
                     terms = terms_to_box(metric, boxes, child, point)
                     work.nodes[waiting] = child
-                    work.bounds[waiting] = terms / (share + fetch(by_node.shares, child))
+                    work.bounds[waiting] = terms / (share + _share(by_node, child))
                     waiting += 1
                 below, top = waiting - 2, waiting - 1
                 if work.bounds[below] < work.bounds[top]:  # The nearer child goes first.
                     work.nodes[below], work.nodes[top] = work.nodes[top], work.nodes[below]
                     work.bounds[below], work.bounds[top] = work.bounds[top], work.bounds[below]
                 continue
-            reach = cost * TIE * (share + fetch(by_node.shares, node))
+            reach = cost * TIE * (share + _share(by_node, node))
             if terms_to_leaf(metric, boxes, node, point, work.terms) > reach:
                 continue
             start = np.int64(boxes.starts[node])
@@ -82,11 +87,11 @@ def find_nearest(
                 terms = fetch(work.terms, place - start)
                 if terms > reach or fetch(by_place.groups, place) == group:
                     continue
-                offer, other = terms / (share + fetch(by_place.shares, place)), boxes.order[place]
+                offer, other = terms / (share + _share(by_place, place)), boxes.order[place]
                 if offer < cost or (offer == cost and (best < 0 or other ^ key < best ^ key)):
                     runner_up = cost if best >= 0 else runner_up
                     best, cost = other, offer
-                    reach = cost * TIE * (share + fetch(by_node.shares, node))
+                    reach = cost * TIE * (share + _share(by_node, node))
                 else:
                     runner_up = min(runner_up, offer)
         found.points[query], found.costs[query] = best, cost
@@ -121,7 +126,10 @@ def have_neighbors(
     work: Scratch,
     enough: ndarray,
 ) -> None:
-    """Whether the points within each place's limit weigh as much as needed. Stops once they do."""
+    """Whether the points within each place's limit weigh as much as needed.
+
+    A search stops as soon as they do. Empty `weights` mean 1 for every point.
+    """
     point, first_leaf = work.point, len(boxes.starts) // 2
     for i in range(len(places)):
         place, limit, weight = np.int64(places[i]), limits[i], 0.0
@@ -138,7 +146,8 @@ def have_neighbors(
             elif terms_to_leaf(metric, boxes, node, point, work.terms) <= limit:
                 start = np.int64(boxes.starts[node])
                 for at in range(start, np.int64(boxes.stops[node])):
-                    weight += fetch(weights, at) * (fetch(work.terms, at - start) <= limit)
+                    near = fetch(work.terms, at - start) <= limit
+                    weight += near * (fetch(weights, at) if len(weights) else 1.0)
         enough[i] = weight >= needed
 
 

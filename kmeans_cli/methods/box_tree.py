@@ -26,7 +26,7 @@ class Marked(NamedTuple):
 
 def plain_marks(groups: np.ndarray) -> Marks:
     """Marks under which a pair costs its terms."""
-    return Marks(groups.astype(np.int32), np.full(len(groups), 0.5))
+    return Marks(groups.astype(np.int32), np.empty(0))
 
 
 class BoxTree:
@@ -61,10 +61,13 @@ class BoxTree:
 
     def marked(self, marks: Marks) -> Marked:
         """The points' marks, as `nearest` takes them."""
-        groups, shares = marks.groups[self.order], marks.shares[self.order]
+        groups, shares = marks.groups[self.order], marks.shares
+        greatest = shares
+        if len(shares):
+            shares = shares[self.order]
+            greatest = self._over_nodes(np.maximum, shares)
         least, most = self._over_nodes(np.minimum, groups), self._over_nodes(np.maximum, groups)
-        by_node = Marks(np.where(least == most, least, MIXED), self._over_nodes(np.maximum, shares))
-        return Marked(Marks(groups, shares), by_node)
+        return Marked(Marks(groups, shares), Marks(np.where(least == most, least, MIXED), greatest))
 
     def nearest(
         self,

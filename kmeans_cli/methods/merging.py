@@ -15,6 +15,7 @@ from kmeans_cli.methods.point_set import PointSet
 
 _MOST_REPLAYED = 2**28  # steps: the distinct rows times their repeats
 _ROWS_PER_TASK = 128
+_WIDEST_IN_BOXES = 16
 
 
 class Merges(NamedTuple):
@@ -111,7 +112,8 @@ def merge_by_ward(
 
 def merge_by_spanning_tree(points: PointSet, engine: Engine) -> Merges:
     """Single linkage is the minimum spanning tree, with its edges in rising order."""
-    merges = _span_by_boxes(points, engine) if points.suits_boxes else _span_by_rows(points)
+    in_boxes = points.allows_boxes and points.width <= _WIDEST_IN_BOXES
+    merges = _span_by_boxes(points, engine) if in_boxes else _span_by_rows(points)
     heights = points.measure.distances(merges.heights)
     return Merges(merges.pairs, heights, tied=bool((heights[1:] == heights[:-1]).any()))
 

@@ -42,10 +42,14 @@ class PointSet:
         )
 
     @property
+    def allows_boxes(self) -> bool:
+        """Whether a k-d tree can search these points."""
+        return not self.sparse and self.metric.kind <= POWERS
+
+    @property
     def suits_boxes(self) -> bool:
-        """A k-d tree pays where it is deep enough to cut every column."""
-        narrow = self.width <= max(_ALWAYS_BOXES, self.count.bit_length())
-        return narrow and not self.sparse and self.metric.kind <= POWERS
+        """Whether it pays however they lie: its leaves have been cut in nearly every column."""
+        return self.allows_boxes and self.width <= max(_ALWAYS_BOXES, self.count.bit_length() - 6)
 
     def fill_row(self, row: int, first: int, out: np.ndarray) -> None:
         """The terms from one of the points to all points from `first` on."""

@@ -15,6 +15,7 @@ from kmeans_cli.engine.resources import Resources
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.density import find_dense_regions
+from kmeans_cli.methods.neighborhoods import AllPairs, InBoxes
 
 EUCLIDEAN = Measure("euclidean")
 LAYOUTS = pytest.mark.parametrize("layout", [np.asarray, csr_array], ids=["dense", "sparse"])
@@ -85,13 +86,11 @@ def test_every_measure_agrees_with_scikit_learn_and_predicts_by_nearest_core(lay
             assert_array_equal(labels, by_nearest_core(table, found))
 
 
-@pytest.mark.parametrize("padding", [0, 30], ids=["narrow", "wide"])
+@pytest.mark.parametrize("layout", [np.asarray, csr_array], ids=["boxes", "all pairs"])
 @pytest.mark.parametrize(("eps", "min_points"), [(1, 1), (1, 4), (2, 9), (5, 48)])
-def test_points_exactly_at_eps_are_neighbors_and_ties_go_to_the_first_core(
-    eps, min_points, padding
-):
+def test_points_exactly_at_eps_are_neighbors_and_ties_go_to_the_first_core(eps, min_points, layout):
     cells = np.random.default_rng(0).permutation(np.indices((65, 65)).reshape(2, -1).T)[:2200]
-    values = np.pad(cells * 1.0, [(0, 0), (0, padding)])
+    values = layout(cells * 1.0)
     found = regions(values, eps, min_points)
     assert_agrees_with_scikit_learn(found, cdist(cells, cells), min_points)
     assert_array_equal(found.labels, regions(values, eps, min_points, threads=1).labels)
@@ -103,6 +102,15 @@ def test_a_tree_grown_on_threads_agrees_with_scikit_learn():
     assert_array_equal(np.flatnonzero(found.core), peer.core_sample_indices_)
     assert_array_equal(found.labels < 0, peer.labels_ < 0)
     assert adjusted_rand_score(found.labels[found.core], peer.labels_[found.core]) == 1
+
+
+@pytest.mark.parametrize(("spread", "in_boxes"), [(100, True), (0, False)])
+def test_wide_rows_go_into_boxes_only_where_those_rule_much_out(spread, in_boxes, monkeypatch):
+    rng = np.random.default_rng(3)
+    values = rng.normal(size=(2100, 24)) + spread * rng.integers(40, size=(2100, 1))
+    monkeypatch.delattr(AllPairs if in_boxes else InBoxes, "groups")
+    eps = 5.5 if in_boxes else 4.0
+    assert_agrees_with_scikit_learn(regions(values, eps, 3), cdist(values, values), 3)
 
 
 def test_memory_stays_linear_when_all_points_are_neighbors():

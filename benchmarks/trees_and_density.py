@@ -1,0 +1,110 @@
+"""hclust beside fastcluster, and dbscan beside scikit-learn.
+
+    python benchmarks/trees_and_density.py [CASE ...]
+
+Each side is a whole process that reads a .npy file and writes labels. fastcluster runs in the
+faster of its two forms, and scikit-learn on all cores. The ARI compares the two sides' labels.
+Memory is the peak of the process, and then its growth over the same job on 2,000 rows, which
+leaves out the interpreter and the libraries.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import best_time, heading, in_own_process, mixture, peak_mib, row, uniform
+
+K = 10
+# Linkage, data, rows, columns.
+TREES = {
+    "ward": ("ward.D2", mixture, 20_000, 10),
+    "ward-uniform": ("ward.D2", uniform, 20_000, 10),
+    "ward-ties": ("ward.D2", lambda *a: np.round(4 * mixture(*a)), 20_000, 10),
+    "ward-2d": ("ward.D2", mixture, 50_000, 2),
+    "ward-wide": ("ward.D2", mixture, 10_000, 100),
+    "ward.D": ("ward.D", mixture, 20_000, 10),
+    "average": ("average", mixture, 20_000, 10),
+    "single": ("single", mixture, 50_000, 3),
+}
+# Eps, minimum of points, data, rows, columns.
+DENSITIES = {
+    "dbscan": (0.015, 20, mixture, 1_000_000, 2),
+    "dbscan-wider-eps": (0.03, 50, mixture, 1_000_000, 2),
+    "dbscan-uniform": (0.002, 10, uniform, 1_000_000, 2),
+    "dbscan-8d": (1.2, 10, mixture, 100_000, 8),
+    "dbscan-wide": (7.0, 10, mixture, 50_000, 64),
+}
+
+
+def ours(case, points, output):
+    from kmeans_cli.cli.main import command_line
+
+    if case in TREES:
+        words = ["hclust", "--linkage", TREES[case][0], "-k", K]
+    else:
+        words = ["dbscan", "--eps", DENSITIES[case][0], "--min-points", DENSITIES[case][1]]
+    words += ["-i", points, "-o", output, "-ow", "-q"]
+    command_line(list(map(str, words)), standalone_mode=False)
+
+
+def peer(case, points, output):
+    values = np.load(points)
+    if case in DENSITIES:
+        from sklearn.cluster import DBSCAN
+
+        eps, least = DENSITIES[case][:2]
+        np.save(output, DBSCAN(eps, min_samples=least, n_jobs=-1).fit_predict(values))
+        return
+    import fastcluster
+    from scipy.cluster.hierarchy import fcluster
+    from scipy.spatial.distance import pdist
+
+    linkage = TREES[case][0].removesuffix(".D2")
+    if linkage == "ward.D":
+        distances = pdist(values)
+        tree = fastcluster.linkage(np.sqrt(distances, out=distances), "ward", preserve_input=False)
+    elif linkage == "average" or values.shape[1] > 16:
+        tree = fastcluster.linkage(values, linkage)
+    else:
+        tree = fastcluster.linkage_vector(values, linkage)
+    np.save(output, fcluster(tree, K, "maxclust"))
+
+
+def compare(case, folder):
+    import pyarrow.parquet as pq
+    from sklearn.metrics import adjusted_rand_score
+
+    make, rows, columns = (TREES | DENSITIES)[case][-3:]
+    points = folder / "points.npy"
+    values = make(rows, columns, K, np.random.default_rng(0)).astype(float)
+
+    bases = {}
+
+    def timed(side, output):
+        return best_time(lambda: in_own_process(__file__, side, case, points, folder / output))
+
+    # These rows lie close together, so that they hold a cluster at the same eps.
+    np.save(points, values[np.argsort(((values - values.mean(axis=0)) ** 2).sum(axis=1))[:2000]])
+    for side in ("--ours", "--ours", "--peer"):  # The first run compiles the kernels.
+        bases[side] = in_own_process(__file__, side, case, points, folder / side)
+    np.save(points, values)
+    (mine, my_peak), (theirs, their_peak) = timed("--ours", "ours"), timed("--peer", "peer.npy")
+    labels = pq.read_table(folder / "ours" / "clusteredPoints")["cluster"].to_numpy()
+    agreement = adjusted_rand_score(labels, np.load(folder / "peer.npy"))
+    seconds = f"{mine:.2f}", f"{theirs:.2f}", f"{theirs / mine:.1f}x"
+    growth = my_peak - bases["--ours"], their_peak - bases["--peer"]
+    memory = [f"{a:.0f} / {b:.0f}" for a, b in ((my_peak, their_peak), growth)]
+    row(case, f"{rows:,} x {columns}", *seconds, *memory, f"{agreement:.4f}")
+
+
+if __name__ == "__main__":
+    if side := {"--ours": ours, "--peer": peer}.get("".join(sys.argv[1:2])):
+        side(*sys.argv[2:])
+        print(json.dumps(peak_mib()))
+    else:
+        heading("Case", "Shape", "Ours, s", "Peer, s", "Speed", "Peak MiB", "Growth MiB", "ARI")
+        for name in sys.argv[1:] or TREES | DENSITIES:
+            with tempfile.TemporaryDirectory() as directory:
+                compare(name, Path(directory))
