@@ -66,7 +66,7 @@ def is_sequence_file(path: Path) -> bool:
 
 
 def contents(path: Path) -> str | None:
-    """ "vectors", "clusters", "points", "dictionary" or a class name; None for other files."""
+    """What the path holds: vectors, clusters, points, dictionary or a class name. Else None."""
     try:
         source = find_sources([str(path)])[0]
         if source.size is None or not source.head().startswith(MAGIC):
@@ -104,15 +104,19 @@ def read_dictionary(path: Path) -> list[str]:
         terms = {index: str(term) for term, index in _records(path, "dictionary")}
     else:
         terms = dict(entry for source in find_sources([str(path)]) for entry in _entries(source))
-    if not terms or not 0 <= min(terms) <= max(terms) < LARGEST_SIZE:
-        message = f"{path} holds no terms with indexes from 0 to {LARGEST_SIZE - 1:,}."
+    if not terms or not 0 <= min(terms) <= max(terms) < 1000 + 100 * len(terms):
+        message = f"{path} does not hold terms that are numbered from 0."
         raise InputError(message, "Give Mahout's dictionary.file-0 or a text dictionary.")
     return [terms.get(index, str(index)) for index in range(max(terms) + 1)]
 
 
 def _entries(source: Source) -> Iterator[tuple[int, str]]:
     with source.open() as stream:
-        lines = stream.read().decode("utf-8-sig").splitlines()
+        data = stream.read()
+    try:
+        lines = [line.decode("utf-8-sig") for line in data.splitlines()]
+    except UnicodeDecodeError:
+        raise InputError(f"{source.name} is not UTF-8 text.", "Save it as UTF-8.") from None
     for number, line in enumerate(lines, 1):
         fields = line.split("\t")
         if len(fields) == 3 and fields[2].strip().isdecimal() and len(fields[2]) < 12:

@@ -76,7 +76,7 @@ class DelimitedTable(LineTable):
         layout = self._find_layout(rows[1:], options)
         if width not in (layout.width, len(layout.numeric)):
             return None
-        if layout.width == 2 and len(layout.numeric) == 2:  # The line could well be a point.
+        if layout.width == 2:  # The line could well be a point.
             lines = sum(bool(line.strip()) for line in self.head[layout.start :])
             if count < max(3, lines) or count != lines + self.lines_after_head():
                 return None

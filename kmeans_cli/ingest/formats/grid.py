@@ -40,6 +40,8 @@ def adopt(table: Table, layout: Layout, rows: Iterable[Row]) -> list[list[str]]:
         skipped = f"{table.unit}s 1 to {above}" if above > 1 else f"{table.unit} 1"
         table.facts["Skipped"] = skipped
         table.notes.append(f"skipped {skipped}, above the table. --skip-rows overrides this.")
+    if layout.units_line:
+        table.notes.append(f"skipped {table.unit} {layout.units_line}, which holds units.")
     found: list[list[str]] = []
     wanted = sample_length(layout.width)
     for row in rows:
@@ -124,7 +126,7 @@ def not_a_number(line: int, column: int | None, cell: str, style: Style) -> Faul
     hint = (
         "Correct the cell, or give the column a role with --ignore, --id or --categorical."
         if line > 1 or column is None
-        else "Correct the cell, delete the row if it holds units, or say where the data starts "
+        else "Correct the cell, or say where the data starts "
         "with --header and --skip-rows. --ignore, --id or --categorical gives the column a role."
     )
     if TOTALS.fullmatch(cell.strip()):

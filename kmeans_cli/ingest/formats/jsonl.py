@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from kmeans_cli.ingest.formats import grid
-from kmeans_cli.ingest.formats.cells import Kind, Style
+from kmeans_cli.ingest.formats.cells import Kind, Style, column_kind
 from kmeans_cli.ingest.formats.layout import ragged
 from kmeans_cli.ingest.formats.lines import LineTable, Text
 from kmeans_cli.ingest.formats.tables import (
@@ -74,7 +74,7 @@ def open_table(source: Source, options: InputOptions) -> JsonTable:
 def _column(name: str, value: Any) -> Column:
     if not isinstance(value, list):
         return Column(name)
-    if any(isinstance(item, _Number) for item in value):
+    if _Number in map(type, value) or column_kind(list(map(_cell, value)) or [""]) is Kind.NUMBER:
         return Column(name, Kind.NUMBER, len(value), vector=True)
     return Column(name, Kind.OTHER)
 

@@ -5,6 +5,7 @@ A line that could be a row of data is never skipped. Where it is a faulty one, r
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import re
 from collections import Counter
@@ -17,6 +18,9 @@ from kmeans_cli.ingest.formats.tables import Fault
 from kmeans_cli.ingest.options import InputOptions
 
 _TOP_CELLS = 2000
+_UNIT = re.compile(
+    r"|:?-+:?|[(\[]\D.*[)\]]|[%$€£¥]|°[CF]?|[kcmµn]?[gmsl][²³]?|k?(m/[sh]|Wh?|Pa|Hz)|min|h|EUR|USD"
+)
 _INDEX_NAMES = ("id", "name", "index")
 
 
@@ -34,6 +38,7 @@ class Layout:
     names: list[str] | None = None
     header_line: int | None = None
     titles: int = 0  # Lines of text that were skipped, comments aside.
+    units_line: int | None = None
 
     def is_comment(self, cells: Sequence[str]) -> bool:
         """A line that starts with # is a comment, unless it reads as a row: #12,0.5,0.7."""
@@ -67,9 +72,9 @@ def _filled(cells: Sequence[str]) -> int:
 
 def top_rows(rows: Sequence[Row]) -> list[Row]:
     """As many of the first rows as it takes to see the table's shape."""
-    comments = next((at for at, row in enumerate(rows) if not _hashed(row.cells)), 0)
-    if comments > 50 and len({len(row.cells) for row in rows[: comments + 1]}) > 1:
-        rows = rows[comments - 1 :]  # Such a long preamble would fill the view.
+    marked = (row.cells[0] == "#" or row.cells[0].startswith(("# ", "##")) for row in rows)
+    comments = next((at for at, comment in enumerate(marked) if not comment), 0)
+    rows = rows[comments - 1 :] if comments > 5 else rows  # A long preamble would fill the view.
     sizes = itertools.accumulate(len(row.cells) for row in rows[:120])
     return list(rows[: max(_least_rows(rows), sum(size < _TOP_CELLS for size in sizes))])
 
@@ -119,6 +124,10 @@ class _Top:
     def _fits(self, at: int) -> bool:
         cells = self.rows[at].cells
         return len(cells) >= self.width and _filled(cells) <= self.length
+
+    def _apart(self, at: int) -> bool:
+        """Whether an empty line follows the row."""
+        return any(self.rows[at].end < below.line for below in self.rows[at + 1 : at + 2])
 
     def _is_data(self, at: int) -> bool:
         kinds = self.kinds[at]
@@ -174,7 +183,7 @@ class _Top:
         searching = options.skip_rows is None
         above = range(first if searching else min(first, plain + 1))
         if options.header is not False:
-            header = max(above, key=self._names, default=None)
+            header = max(above, key=lambda at: (self._names(at), not self._apart(at)), default=None)
             if header is not None and self._names(header):
                 return self._under(header, rows[header].cells)
             if first < len(rows) and self._numbered_header(first):
@@ -182,7 +191,7 @@ class _Top:
         start = 0
         while start < min(first, len(rows) - 1) and self._is_title(start, searching):
             start += 1
-        if options.header is not False and start and rows[start - 1].end == rows[start].line:
+        if options.header is not False and start and not self._apart(start - 1):
             names = self._commented_names(start - 1) or self._misfit_names(start - 1)
             if names:
                 return self._under(start - 1, names)
@@ -198,8 +207,7 @@ class _Top:
             return self._row_names_follow(at)
         words, numbers = self._count(at, Kind.TEXT), self._count(at, Kind.NUMBER)
         if self._fits(at) and self.width > 1:  # Spreadsheets pad a title to the table's width.
-            apart = row.end < self.rows[at + 1].line
-            return _filled(row.cells) == 1 and not numbers and (apart or bool(words))
+            return _filled(row.cells) == 1 and not numbers and (self._apart(at) or bool(words))
         return not self._fits(at) and (bool(words) or not numbers)
 
     def _row_names_follow(self, at: int) -> bool:
@@ -232,7 +240,11 @@ class _Top:
         row = self.rows[at]
         width = _filled(names) if forced and not self._fits(at) else max(self.width, _filled(names))
         numeric = frozenset(column for column in self.numeric if column < width)
-        return Layout(width, row.end, numeric, names[:width], row.line + 1, self._titles(at))
+        layout = Layout(width, row.end, numeric, names[:width], row.line + 1, self._titles(at))
+        for below in self.rows[at + 1 : at + 2] if numeric else ():
+            if all(_UNIT.fullmatch(cell.strip()) for cell in below.cells):
+                return dataclasses.replace(layout, start=below.end, units_line=below.line + 1)
+        return layout
 
     def _titles(self, before: int) -> int:
         return sum(not _hashed(row.cells) for row in self.rows[:before])

@@ -45,8 +45,8 @@ class SheetTable(Table):
                 shown = calamine.SheetVisibleEnum.Visible
                 names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
                 names = [_named(name, book.sheet_names, wanted)] if wanted else names
-                sheets = ((each, book.get_sheet_by_name(each).to_python(False)) for each in names)
-                chosen, cells = _first_table(sheets)
+                load = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
+                chosen, cells = _first_table((each, load(each).to_python(False)) for each in names)
         except (InputError, KeyboardInterrupt, SystemExit):
             raise
         except BaseException as error:  # A panic in calamine is no Exception.

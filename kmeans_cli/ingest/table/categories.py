@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -46,6 +47,7 @@ class Category:
     def _code(self, level: str) -> float:
         if not level:
             return np.nan
+        level = unicodedata.normalize("NFC", level)  # macOS spells accents as letters of their own.
         if level not in self._codes and self._learning:
             if len(self._codes) == MOST_LEVELS:
                 raise InputError(

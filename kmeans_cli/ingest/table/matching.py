@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 from kmeans_cli.errors import InputError, UsageError
@@ -32,7 +33,15 @@ def _places(columns: Sequence[str], named: bool, table: Table) -> Places:
     """By name where both have names, else by position where both are equally wide."""
     if named and table.named:
         names = names_of(table)
-        return lambda position: names.find(columns[position])
+        found = [names.find(name) for name in columns]
+        claims = Counter(found)  # Where x and X both find x, only x has it.
+        return lambda position: (
+            at
+            if (at := found[position]) is None
+            or claims[at] == 1
+            or names.names[at] == columns[position]
+            else None
+        )
     return lambda position: position if len(columns) == len(table.columns) else None
 
 
@@ -102,20 +111,20 @@ def in_new_data(roles: Roles, width: int, judge: Judge) -> Roles:
     """Where a model's features are in another table. `width` is how many numbers they make."""
     table = judge.table
     by_name = roles.named and table.named
-    found = _moved(roles, table, _places(roles.columns, roles.named, table))
+    place = _places(roles.columns, roles.named, table)
+    found = _moved(roles, table, place)
     whole = len(found.features) == len(roles.features)
     if whole and (found.number_width in (0, width) or not roles.numbers):
         return found
     vectors = roles.one_vector or any(column.vector for column in table.columns)
     if by_name and not whole and (found.features or not vectors):
-        names = names_of(table)
-        lacking = [name for at in roles.features if names.find(name := roles.columns[at]) is None]
+        lacking = [roles.columns[at] for at in roles.features if place(at) is None]
         raise InputError(
             f"{_where(table)}: there is no column {listed(lacking)}, which was clustered.",
-            f"Its columns are {listed(names.names)}.",
+            f"Its columns are {listed(found.columns)}.",
         )
     if not vectors and len(table.columns) == len(roles.features):
-        return _moved(roles, table, {at: place for place, at in enumerate(roles.features)}.get)
+        return _moved(roles, table, {at: n for n, at in enumerate(roles.features)}.get)
     guessed = choose_roles(judge, InputOptions())
     if guessed.numbers and not roles.categories and guessed.number_width in (0, width):
         return guessed

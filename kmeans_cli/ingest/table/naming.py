@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -16,8 +17,12 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
+def _squeezed(name: str) -> str:
+    return re.sub("[ _]", "", _folded(name))
+
+
 class Names:
-    """A table's column names. They match in any letter case, and an exact match comes first."""
+    """A table's column names. They match in any letter case; an exact match comes first."""
 
     def __init__(self, names: Sequence[str], named: bool, file: str) -> None:
         self.names, self.named, self.file = names, named, file
@@ -26,7 +31,18 @@ class Names:
         self._folded = {_folded(name): position for position, name in listed}
 
     def find(self, name: str) -> int | None:
-        return self._exact.get(name, self._folded.get(_folded(name)))
+        found = self._exact.get(name, self._folded.get(_folded(name)))
+        if found is not None:
+            return found
+        alike = self._squeezed.get(_squeezed(name), [])  # TotalCharges for total_charges.
+        return alike[0] if len(alike) == 1 else None
+
+    @functools.cached_property
+    def _squeezed(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for name, position in self._exact.items():
+            positions.setdefault(_squeezed(name), []).append(position)
+        return positions
 
     def select(self, flag: str, typed: str | None) -> list[int]:
         """The positions, from 0, of a list such as `age,pay,7-9`."""
