@@ -100,7 +100,7 @@ def score(
 
     moments = sums.moments.complete() if with_means else None
     means = Targets(_EUCLIDEAN, moments.means(moments.sums)) if moments else None
-    sampling = Sampling.plan(counts, weights, sample or default_sample(data.rows), seed)
+    sampling = Sampling.plan(data.rows, counts, weights, sample or default_sample(data.rows), seed)
     scatter, pieces = np.zeros(k), []
     for block_scatter, piece in data.map(partial(_revisit_block, place, means, sampling)):
         scatter += block_scatter

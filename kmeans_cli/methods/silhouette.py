@@ -22,6 +22,8 @@ from kmeans_cli.methods.targets import Targets
 _PAIR_OVERHEAD = 20
 _EXACT_WORK = 1e10
 _USUAL_SAMPLE, _LEAST_SAMPLE = 5000, 1000
+_DRAWN_PER_CLUSTER, _MOST_DRAWN_VALUES = (10, 100), 2**24
+_FEWEST_FOR_A_CLUSTER = 8  # scored rows; fewer say little about its own silhouette
 _ROWS_AT_ONCE, _VALUES_AT_ONCE = 256, 2**20
 
 
@@ -42,13 +44,17 @@ class Sampling:
     seed: int
 
     @classmethod
-    def plan(cls, counts: np.ndarray, weights: np.ndarray, size: int, seed: int) -> Sampling:
+    def plan(
+        cls, rows: Rows, counts: np.ndarray, weights: np.ndarray, size: int, seed: int
+    ) -> Sampling:
         """Score about `size` rows, and draw enough of every cluster to know distances to it."""
         if size >= counts.sum():
-            return cls(*np.full((2, len(counts)), np.inf), seed)
+            always = np.full(len(counts), np.inf)
+            return cls(always, always, seed)
         k, shares = np.count_nonzero(counts), weights / weights.sum()
+        fitting = _MOST_DRAWN_VALUES * rows.count / max(1, rows.stored_values)
         # b is a minimum over clusters, so noise in their mean distances would bias it downwards.
-        drawn = np.maximum(size * shares, np.clip(10 * size / k, 10, 100))
+        drawn = np.maximum(size * shares, np.clip(fitting / k, *_DRAWN_PER_CLUSTER))
         affordable = max(size / 5, min(size, 2 * size**2 / np.minimum(drawn, counts).sum()))
         scored = np.maximum(affordable * shares, min(20, affordable / k))
         wanted = np.array([drawn, np.minimum(scored, drawn)])
@@ -73,7 +79,7 @@ class Drawn:
 @dataclass(frozen=True)
 class Silhouette:
     mean: float
-    by_cluster: np.ndarray  # (k,) NaN where no row was scored
+    by_cluster: np.ndarray  # (k,) NaN where too few rows were scored
     scored: int  # rows
     measure: str
 
@@ -93,10 +99,12 @@ def silhouette(drawn: Drawn, sampling: Sampling, measure: Measure, engine: Engin
     scores = np.concatenate([np.empty(0), *engine.each(task, pieces)])
     counts_for = np.maximum(weights[rows], 1 / sampling.scored[labels[rows]])
     totals, sizes = (np.bincount(labels[rows], w, k) for w in (scores * counts_for, counts_for))
+    known = np.isinf(sampling.scored) | (
+        np.bincount(labels[rows], None, k) >= _FEWEST_FOR_A_CLUSTER
+    )
     with np.errstate(invalid="ignore"):
-        return Silhouette(
-            float(totals.sum() / sizes.sum()), totals / sizes, len(rows), measure.name
-        )
+        mean, by_cluster = totals.sum() / sizes.sum(), np.where(known, totals / sizes, np.nan)
+    return Silhouette(float(mean), by_cluster, len(rows), measure.name)
 
 
 def _score_rows(

@@ -125,7 +125,7 @@ class Arrangement:
                 ours |= zip(names, _items(table[name], len(self.ids)), strict=True)
             else:
                 ours[name] = table[name]
-        front = {name: ours.pop(name) for name in ("row", "id") if name in ours}
+        front: dict[str, Any] = {name: ours.pop(name) for name in ("row", "id") if name in ours}
         # The user's columns keep their names, unless they are those of the first two.
         columns = side_by_side(side_by_side(front, own), ours)
         return self.form.encode(pa.Table.from_arrays(list(columns.values()), list(columns)))

@@ -65,8 +65,9 @@ def _columns(source: Preparation, target: Preparation) -> tuple[np.ndarray | Non
         difference = f"one has {source.width:,} columns, and the other {target.width:,}"
         return same if source.sparse and target.sparse else None, difference
     first, second = (side.recipe.get("roles") for side in (source, target))
-    alike_files = first and second and len(first["columns"]) == len(second["columns"])
-    if alike_files and first["numbers"] != second["numbers"]:
+    if not (first and second) or len(first["columns"]) != len(second["columns"]):
+        return same, ""
+    if first["numbers"] != second["numbers"]:
         return None, "other columns were chosen"
     return same, ""
 

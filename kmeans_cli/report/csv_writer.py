@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from kmeans_cli import events
 from kmeans_cli.report.escaping import visible
+from kmeans_cli.report.texts import contents
 from kmeans_cli.store.arrays import from_numpy, from_strings, to_numpy
 
 # Some spreadsheets trim blanks first, and East Asian ones take the full-width signs too.
@@ -31,7 +32,7 @@ def escape_formulas(array: pa.Array) -> tuple[pa.Array, int]:
     if not _is_text(array.type):
         return array, 0
     text = array.cast(pa.large_string())
-    offsets, data = _contents(text)
+    offsets, data = contents(text)
     if not len(data):
         return array, 0
     suspects = _SUSPECT_START[data.take(offsets[:-1], mode="clip")]
@@ -88,7 +89,7 @@ def _header(names: tuple[str, ...], escape: bool, delimiter: str) -> Lines:
 
 def bytes_of(text: pa.Array) -> memoryview:
     """The lines end to end, without a copy."""
-    return _contents(text)[1].data
+    return contents(text)[1].data
 
 
 class CsvWriter:
@@ -145,15 +146,6 @@ def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
         return cells
     quoted = _joined(['"', pc.replace_substring(cells, '"', '""'), '"'])
     return pc.if_else(pc.match_substring_regex(cells, f"[{special}]"), quoted, cells)
-
-
-def _contents(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Where each of some large strings starts, and their bytes."""
-    _, offsets, data = text.buffers()
-    if not len(text) or data is None:
-        return np.zeros(len(text) + 1, np.int64), np.empty(0, np.uint8)
-    starts = np.frombuffer(offsets, np.int64, len(text) + 1, 8 * text.offset)
-    return starts - starts[0], np.frombuffer(data, np.uint8)[starts[0] : starts[-1]]
 
 
 def _matches(text: pa.Array, pattern: str) -> np.ndarray:

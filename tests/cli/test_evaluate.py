@@ -190,3 +190,12 @@ def test_labels_that_do_not_fit_are_refused(cli, table, text, message):
     if text:
         Path("truth").write_text(text)
     assert message in cli("evaluate", "-i", "out", "--labels", "truth", exits=1).stderr
+
+
+def test_a_sample_does_not_miss_the_few_rows_that_hold_the_weight(cli):
+    points, _ = make_blobs(3000, centers=[[0, 0], [4, 0]], random_state=0)
+    weights = np.where(np.abs(points[:, 0] - 2) < 0.05, 1000, 1)
+    pd.DataFrame(points, columns=["x", "y"]).assign(w=weights).to_csv("in.csv", index=False)
+    cli("run", "-i", "in.csv", "-o", "out", "-k", 2, "--row-weight", "w", "--init", "random")
+    exact, found = (scores(cli, "--sample", size)["silhouette"] for size in ("all", 500))
+    assert found == approx(exact, abs=0.02) and found != exact
