@@ -120,8 +120,11 @@ def _runs(points: Points, members: np.ndarray) -> Runs:
 
     per_point = ["clusters", "rows", "weights", "repeated"]
     per_point += ["distances"] * (points.distances is not None)
-    step = texts.rows_at_once(points.values.size / points.values.shape[0])
-    return (partial(load, slice(at, at + step)) for at in range(0, len(members), step))
+    count = len(members)
+    runs = -(-count // texts.rows_at_once(points.values.size / points.values.shape[0]))
+    return (
+        partial(load, slice(count * at // runs, count * (at + 1) // runs)) for at in range(runs)
+    )
 
 
 def taken(names: pa.Array, positions: np.ndarray) -> pa.Array:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 from kmeans_cli import events
@@ -19,6 +20,7 @@ from kmeans_cli.pipeline.labelled import Labelled
 from kmeans_cli.pipeline.profile import profile_of
 from kmeans_cli.pipeline.survey import Survey
 from kmeans_cli.report.findings import Findings
+from kmeans_cli.report.page import page
 from kmeans_cli.report.units import Units
 from kmeans_cli.store import manifest
 from kmeans_cli.store.result import Result
@@ -91,18 +93,26 @@ class Request:
 
 def report(result: Result, request: Request, engine: Engine) -> None:
     request.check()
-    from kmeans_cli.report.page import page
-    from kmeans_cli.report.plots.catalog import picture
-
     events.stage("report", f"Reporting on {result.directory}")
     findings = _findings(result, request, engine)
     if request.page:
-        written = page(replace(findings, evaluation=evaluate(result, engine))).encode()
+        written = _page(result, findings, engine)
     else:
+        from kmeans_cli.report.plots.catalog import picture
+
         written = picture(findings, request.plot, request.path.suffix.lower()[1:])
     with output_file(request.path) as file:
         file.write(written)
     events.note(f"Wrote {request.path}.", output=str(request.path))
+
+
+def _page(result: Result, findings: Findings, engine: Engine) -> bytes:
+    with ThreadPoolExecutor(1) as scorer:  # Drawing keeps one core busy, and scoring the others.
+        scores = scorer.submit(evaluate, result, engine)
+        from kmeans_cli.report.plots.catalog import for_page
+
+        plots = list(for_page(findings))
+        return page(findings, plots, scores.result()).encode()
 
 
 def _findings(result: Result, request: Request, engine: Engine) -> Findings:

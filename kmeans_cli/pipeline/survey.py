@@ -19,7 +19,7 @@ from kmeans_cli.store.vectors import Vectors
 
 MEMBERS = 5
 _FEWEST_DRAWN = 20  # from each cluster, so that a small one shows in the plots
-_SCOUTS = 4096
+_SCOUTS = 2048
 _CANDIDATE = np.dtype([("slot", np.int64), ("key", np.float64), ("position", np.int64)])
 
 
@@ -56,7 +56,8 @@ class Survey:
         """For each slot, a row's chance to be drawn, and whether its members are wanted."""
         profile = self.profile
         described = np.zeros(profile.k + 1, bool)
-        described[[*profile.largest(MOST_CLUSTERS), -1]] = True
+        described[profile.largest(MOST_CLUSTERS)] = True
+        described[-1] = len(profile.ids) > profile.k
         sizes = np.append(profile.sizes, 0)[: profile.k + 1].clip(1)
         chances = np.maximum(self.wanted / self.vectors.count, described * _FEWEST_DRAWN / sizes)
         return chances.clip(max=1), described
@@ -84,10 +85,11 @@ class _Visit:
     def __call__(self, block: Block) -> tuple[Block, np.ndarray, list[np.ndarray], list[Breakdown]]:
         positions, distances = self.labelled(block)
         size = len(self.chances)
-        slots = np.where(positions < 0, size - 1, positions).astype(np.intp)
-        luck = np.random.default_rng(block.first).random(len(block), np.float32)
-        drawn = np.flatnonzero(luck < self.chances.max())
-        drawn = drawn[luck[drawn] < self.chances[slots[drawn]]]
+        slots = positions.astype(np.intp)
+        slots[positions < 0] = size - 1
+        rng, best = np.random.default_rng(block.first), self.chances.max()
+        drawn = np.sort(rng.choice(len(block), rng.binomial(len(block), best), replace=False))
+        drawn = drawn[rng.random(len(drawn)) * best < self.chances[slots[drawn]]]
         ends = [self._candidates(slots, keys, block.first) for keys in (distances, -distances)]
         stop = block.first + len(block)
         kept = kept_columns(self.vectors.describe(block.first, stop)) if self.by else {}
@@ -107,7 +109,7 @@ class _Visit:
         bars = np.full(len(self.chances), -np.inf)
         np.maximum.at(bars, scouts["slot"], np.nan_to_num(scouts["key"]))
         bars[(np.bincount(scouts["slot"], minlength=len(bars)) < self.members)] = np.inf
-        passed = keys < bars[slots]
+        passed = keys < np.where(self.described, bars, -np.inf)[slots]
         passed[scouts["position"]] = True
         best = best_of(np.flatnonzero(passed))
         best["position"] += first

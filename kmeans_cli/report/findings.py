@@ -10,7 +10,6 @@ import numpy as np
 
 from kmeans_cli import blocks
 from kmeans_cli.blocks import Matrix
-from kmeans_cli.methods.scores import Evaluation
 from kmeans_cli.report.breakdown import Breakdown
 from kmeans_cli.report.colors import cluster_colors
 from kmeans_cli.report.profile import Profile
@@ -51,7 +50,6 @@ class Findings:
     typical: dict[int, list[Member]] = field(default_factory=dict)
     farthest: dict[int, list[Member]] = field(default_factory=dict)
     breakdowns: list[Breakdown] = field(default_factory=list)
-    evaluation: Evaluation | None = None
     tree: Tree | None = None
     image: np.ndarray | None = None  # the cluster's position for each cell or pixel
 

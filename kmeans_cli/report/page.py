@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import Any
 
+from kmeans_cli.methods.scores import Evaluation
 from kmeans_cli.report.escaping import shortened
 from kmeans_cli.report.findings import MOST_CLUSTERS, Findings
 from kmeans_cli.report.html import Html, join, remark, table, tag
 from kmeans_cli.report.numbers import counted
 from kmeans_cli.report.page_clusters import breakdown, cards, overview
-from kmeans_cli.report.plots.catalog import for_page
 from kmeans_cli.report.score_table import score_rows
 
 _HEAD = Html(
@@ -24,12 +24,13 @@ _HEAD = Html(
 _LONGEST_SETTING = 2000
 
 
-def page(findings: Findings) -> str:
+def page(findings: Findings, plots: list[tuple[str, str, str]], scores: Evaluation) -> str:
+    """A plot is its title, its caption and its SVG."""
     sections = [
         ("Clusters", overview(findings)),
         *((f"By {it.name}", breakdown(findings, it)) for it in findings.breakdowns),
-        ("Plots", _plots(findings)),
-        ("Scores", _scores(findings)),
+        ("Plots", _plots(plots)),
+        ("Scores", table([], score_rows(scores), "snt", kind="narrow")),
         ("Profiles", cards(findings)),
         ("Settings", _settings(findings)),
     ]
@@ -41,11 +42,13 @@ def page(findings: Findings) -> str:
     ]
     style = Html(resources.files("kmeans_cli.report").joinpath("page.css").read_text("utf-8"))
     head = tag("head", _HEAD, tag("title", title), tag("style", style))
-    whole = tag("body", tag("h1", title), *_introduction(findings), tag("nav", *links), *body)
+    whole = tag(
+        "body", tag("h1", title), *_introduction(findings, scores), tag("nav", *links), *body
+    )
     return f"<!doctype html>\n{tag('html', head, whole, lang='en')}\n"
 
 
-def _introduction(findings: Findings) -> Iterator[Html]:
+def _introduction(findings: Findings, scores: Evaluation) -> Iterator[Html]:
     summary, profile = findings.summary, findings.profile
     columns = counted(summary["columns"], "term" if findings.units.terms else "column")
     yield tag(
@@ -57,25 +60,20 @@ def _introduction(findings: Findings) -> Iterator[Html]:
     sampled = []
     if findings.sampled:
         sampled.append(f"the plot of the rows shows {len(findings.sample):,} of them")
-    if findings.evaluation and findings.evaluation.sampled:
-        sampled.append(f"the silhouette is that of {findings.evaluation.silhouette_rows:,} rows")
+    if scores.sampled:
+        sampled.append(f"the silhouette is that of {scores.silhouette_rows:,} rows")
     if sampled:
         yield remark(f"Sampled at random: {', and '.join(sampled)}. All else covers every row.")
     if profile.k > MOST_CLUSTERS:
         yield remark(f"Tables and profiles list the {MOST_CLUSTERS} largest clusters.")
 
 
-def _plots(findings: Findings) -> Html:
+def _plots(plots: list[tuple[str, str, str]]) -> Html:
     figures = [
         tag("figure", tag("h3", title), Html(svg), tag("figcaption", caption))
-        for title, caption, svg in for_page(findings)
+        for title, caption, svg in plots
     ]
     return tag("div", *figures, kind="grid")
-
-
-def _scores(findings: Findings) -> Html:
-    assert findings.evaluation is not None
-    return table([], score_rows(findings.evaluation), "snt", kind="narrow")
 
 
 def _settings(findings: Findings) -> Html:

@@ -19,7 +19,7 @@ from kmeans_cli.report.numbers import EVERY_DIGIT, java_number
 from kmeans_cli.store.arrays import from_strings, from_utf8
 
 _FEW = 10_000
-_VALUES_AT_ONCE = 2**17
+_VALUES_AT_ONCE = 2**18
 _LONGEST_NUMBER = 26
 # Every character that an escape changes holds one of these bytes.
 _SUSPECT = re.compile(rb"[\x00-\x1f\x7f\"'&<>\\\xc2\xe2]|\xef\xbf")
