@@ -11,7 +11,7 @@ from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels
 from kmeans_cli.methods.coding import lay_out, possible_pairs
 
 # A group of centers is worth a bound of its own once scoring it takes about this many steps.
-_GROUP_WORDS = 128
+_GROUP_WORDS = 256
 _MOST_PANELS = (INDEX_MASK + 1) // PANEL
 
 

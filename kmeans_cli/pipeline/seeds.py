@@ -76,7 +76,7 @@ def run_from_seeds(
 
 
 def _first_or_later_run(job: Job, start: Start) -> tuple[Job, Start]:
-    """With both -k and `--from` its own output, one cron line serves the first night and the rest."""
+    """With both -k and `--from` its own output, one cron line serves every night."""
     k, earlier = start.seeding.k, job.start_from
     if k is None or earlier is None or earlier.resolve() != job.output.resolve():
         return job, start
