@@ -17,7 +17,8 @@ from kmeans_cli.pipeline.job import Job
     "-m",
     "--m",
     type=Number(1, 30, min_open=True),
-    help="Near 1 is as hard as k-means; more is softer. Default: that of --from, else 2.",
+    help="Near 1 is as hard as k-means; more is softer. Default: that of --from, else 2; with -k, "
+    "less where 2 would merge clusters.",
 )
 @option(
     "Fuzziness",

@@ -42,7 +42,7 @@ _ADDED = Number(1e-290, 1e290)
         "Model",
         "--smoothing",
         type=_ADDED,
-        help="Added to each word's count in each topic. Default: 0.1.",
+        help="Added to each word's count in each topic. Default: 0.01.",
     ),
 )
 @start_options(seeding_options(), centers_option)

@@ -14,6 +14,8 @@ from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.kernels.memberships import pull_by_distance
 from kmeans_cli.measures import Measure
+from kmeans_cli.methods.kmeans import KMeans
+from kmeans_cli.methods.loop import Fit, Stopping, iterate
 from kmeans_cli.methods.model import Step
 from kmeans_cli.methods.soft import (
     Lanes,
@@ -27,6 +29,10 @@ from kmeans_cli.store.clusters import StoredModel
 
 # Memberships never stop changing, so by default a pass that changes the cost this little is last.
 TOLERANCE = 1e-7
+_USUAL_MS = (2.0, 1.5, 1.25, 1.1, 1.05)
+_TRIAL = Stopping(60, tolerance=TOLERANCE)
+_TRIAL_ROWS = 4_000
+_TRIAL_ROWS_PER_CLUSTER = 20
 _SAME_PLACE = 0.01  # of a cluster's radius
 
 
@@ -86,3 +92,14 @@ class FuzzyKMeans(SoftModel):
         power, table = 2 / (self.fuzziness.m - 1) / root, self._terms(piece)
         costs = self.measure.costs(table)
         return table, pull_by_distance(table, costs, power, m, *lanes.arguments(piece))
+
+
+def workable_m(seeds: KMeans, data: Dataset) -> float:
+    """The usual m, or a lower one if that merges centers on a sample, as it does for wide rows."""
+    count = min(data.count, max(_TRIAL_ROWS, _TRIAL_ROWS_PER_CLUSTER * len(seeds.clusters)))
+    sample = data.holding(data.take(np.random.default_rng(0).choice(data.count, count, False)))
+    for m in _USUAL_MS[:-1]:
+        trial = FuzzyKMeans(seeds.clusters, seeds.measure, Fuzziness(m))
+        if not len(iterate(sample, Fit(trial), _TRIAL).model.merged()):
+            return m
+    return _USUAL_MS[-1]

@@ -57,7 +57,8 @@ class GaussianMixture(Mixture):
     @classmethod
     def restore(cls, stored: StoredModel) -> GaussianMixture:
         measure = Measure.create(**stored.measure)
-        return cls(stored.clusters, measure, **stored.parameters, **stored.arrays)
+        arrays = stored.arrays["covariances"], stored.arrays["floor"]
+        return cls(stored.clusters, measure, stored.parameters["covariance"], *arrays)
 
     def stored(self) -> StoredModel:
         parameters = {"covariance": self.covariance}
@@ -113,7 +114,7 @@ class GaussianMixture(Mixture):
         flat = (held.radii**2 <= self.floor).all(axis=1)
         if self.covariance == "full":  # It takes width + 1 points to span a volume.
             flat |= held.n < len(self.floor) + 0.5
-        return held.ids[flat & (held.extra["proportion"] > 0)]
+        return held.ids[flat & (held.n >= 0.5)]
 
     @property
     def _variances(self) -> np.ndarray:

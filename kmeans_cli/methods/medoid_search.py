@@ -11,6 +11,7 @@ import numpy as np
 from kmeans_cli import blocks, events
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.errors import InputError
 from kmeans_cli.methods.draws import too_few_points
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.medoids import Medoids, closest_members
@@ -40,6 +41,7 @@ def find_medoids(seeds: KMeans, data: Dataset, search: Search, seed: int) -> Med
     start = closest_members(data, seeds.targets, None, 1)[:, 0]
     affordable = math.isqrt(_TABLE_STEPS * data.count // max(1, data.rows.stored_values))
     size = max(search.sample_size or min(_SAMPLE_ROWS, affordable), _ROWS_PER_MEDOID * k)
+    _require_room(min(size, data.count), k, data)
     if data.count <= max(size, search.sample_size or min(_MOST_WHOLE, affordable)):
         usual = min(_MOST_RESTARTS, max(2, _RESTART_CELLS // (data.count * (data.count + 32 * k))))
         found = _among_all(data, seeds, start, search.restarts or usual, rng)
@@ -49,6 +51,17 @@ def find_medoids(seeds: KMeans, data: Dataset, search: Search, seed: int) -> Med
     if distinct < k:  # A repeated medoid would have been swapped for any other point.
         raise too_few_points(k, distinct)
     return found
+
+
+def _require_room(rows: int, k: int, data: Dataset) -> None:
+    """Each search holds its rows' distances to all medoids, beside the table's half of memory."""
+    resources = data.engine.resources
+    if (needed := 2 * 4 * rows * k * resources.threads) > resources.memory:
+        raise InputError(
+            f"A search for {k:,} medoids needs about {needed / 2**30:,.1f} GiB, and --memory "
+            f"allows {resources.memory / 2**30:,.1f}.",
+            "Lower -k or --threads, or raise --memory.",
+        )
 
 
 def _among_all(

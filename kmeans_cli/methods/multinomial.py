@@ -23,26 +23,28 @@ from kmeans_cli.methods.moments import Moments
 from kmeans_cli.methods.soft import Piece, SoftStatistics
 from kmeans_cli.store.clusters import StoredModel
 
-SMOOTHING = 0.1
+SMOOTHING = 0.01
 
 
 @dataclass(frozen=True, eq=False)
 class MultinomialMixture(Mixture):
     smoothing: float  # added to each word's count in each topic, so that no word is impossible
+    unit: float  # the value that counts as one word
     total_weight: float = 0.0  # of the rows that it was fitted to
 
     @classmethod
     def start(cls, seeds: KMeans, data: Dataset, smoothing: float) -> MultinomialMixture:
         """Each topic is fitted to the rows that are nearest to its seed."""
         moments = data.total(seeds.summarize).moments.complete()
-        return cls(seeds.clusters, seeds.measure, smoothing).refitted(SoftStatistics(moments, 0.0))
+        blank = cls(seeds.clusters, seeds.measure, smoothing, count_unit(data))
+        return blank.refitted(SoftStatistics(moments, 0.0))
 
     @classmethod
     def restore(cls, stored: StoredModel) -> MultinomialMixture:
         return cls(stored.clusters, Measure.create(**stored.measure), **stored.parameters)
 
     def stored(self) -> StoredModel:
-        parameters = {"smoothing": self.smoothing, "total_weight": self.total_weight}
+        parameters = {name: getattr(self, name) for name in ("smoothing", "unit", "total_weight")}
         return StoredModel("multinomial", self.clusters, self.measure.arguments(), parameters)
 
     def scores(self, piece: Piece) -> np.ndarray:
@@ -54,7 +56,7 @@ class MultinomialMixture(Mixture):
         return 0.0
 
     def assign(self, block: Block) -> Assignment:
-        require_counts(block)
+        _require_counts(block)
         return super().assign(block)
 
     def refitted(self, statistics: SoftStatistics) -> MultinomialMixture:
@@ -62,19 +64,33 @@ class MultinomialMixture(Mixture):
         return replace(self, clusters=clusters, total_weight=float(total))
 
     def observations(self, moments: Moments) -> float:
-        return moments.sums.sum() or 1.0
+        return moments.sums.sum() / self.unit or 1.0
 
     def parameters_each(self) -> int:
         return max(0, int(self.clusters.centers.any(axis=0).sum()) - 1)
 
     @cached_property
     def _log_probabilities(self) -> np.ndarray:
-        weights = self.clusters.extra["proportion"] * self.total_weight
+        weights = self.clusters.extra["proportion"] * self.total_weight / self.unit
         counts = np.maximum(self.clusters.centers.T * weights, 0) + self.smoothing
-        return np.ascontiguousarray(np.log(counts) - np.log(counts.sum(axis=0)))
+        return np.ascontiguousarray((np.log(counts) - np.log(counts.sum(axis=0))) / self.unit)
 
 
-def require_counts(block: Block) -> None:
+def count_unit(data: Dataset) -> float:
+    """1 for counts. For smaller values, such as normalized weights, the mean of the non-zeros.
+
+    Taken as they are, those would be too little evidence, and all topics would merge into one.
+    """
+    non_zeros, total = data.total(_tally)
+    return min(1.0, float(total / non_zeros)) if total else 1.0
+
+
+def _tally(block: Block) -> np.ndarray:
+    _require_counts(block)
+    return np.array([(block.values > 0).sum(), block.values.sum(dtype=np.float64)])
+
+
+def _require_counts(block: Block) -> None:
     if block.values.size and block.values.min() < 0:
         rows, columns = (block.values < 0).nonzero()
         raise InputError(

@@ -20,7 +20,7 @@ from kmeans_cli.methods.loop import Stopping
 from kmeans_cli.methods.model import Assignment
 from kmeans_cli.methods.moments import Moments
 from kmeans_cli.methods.targets import Targets, as_csr
-from kmeans_cli.store.clusters import Clusters
+from kmeans_cli.store.clusters import Clusters, StoredModel
 
 _PIECE_CELLS = 2**18  # Enough to hide the cost of Python's calls, and few enough for the cache.
 _LEAST_WEIGHT = 1e-250  # A cluster with less has none: the reciprocal could overflow.
@@ -101,6 +101,9 @@ class SoftModel(ABC):
     clusters: Clusters
     measure: Measure
     soft: ClassVar[bool] = True  # An assignment holds a number for each row and cluster.
+
+    @abstractmethod
+    def stored(self) -> StoredModel: ...
 
     @abstractmethod
     def pulls(self, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:

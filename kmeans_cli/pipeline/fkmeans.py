@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from kmeans_cli import events
-from kmeans_cli.methods.fuzzy import TOLERANCE, Fuzziness, FuzzyKMeans
+from kmeans_cli.methods.fuzzy import TOLERANCE, Fuzziness, FuzzyKMeans, workable_m
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.loop import Stopping
 from kmeans_cli.methods.soft import with_tolerance
@@ -21,6 +21,10 @@ def fkmeans(job: Job, start: Start, stopping: Stopping, **flags: Any) -> None:
         earlier = work.earlier.model if work.earlier else None
         inherited = earlier.parameters if earlier and earlier.method == "fkmeans" else {}
         fuzziness = replace(Fuzziness(**inherited), **given)
+        chosen_by_us = seeds.refill and "m" not in given
+        if chosen_by_us and (m := workable_m(seeds, work.data)) != fuzziness.m:
+            events.note(f"Using -m {m:g}, because -m {fuzziness.m:g} would merge clusters.", m=m)
+            fuzziness = replace(fuzziness, m=m)
         model = FuzzyKMeans(seeds.clusters, seeds.measure, fuzziness)
         fit = work.iterate(model, with_tolerance(stopping, work.data, TOLERANCE))
         if merged := fit.model.merged().tolist():

@@ -15,7 +15,7 @@ from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.loop import Fit, Stopping, iterate
 from kmeans_cli.methods.mixture import TOLERANCE, Mixture
 from kmeans_cli.methods.model import restore
-from kmeans_cli.methods.multinomial import SMOOTHING, MultinomialMixture, require_counts
+from kmeans_cli.methods.multinomial import SMOOTHING, MultinomialMixture
 from kmeans_cli.methods.seeding import Seeding, choose_seeds
 from kmeans_cli.methods.soft import with_tolerance
 from kmeans_cli.methods.variance_floor import variance_floor
@@ -46,18 +46,15 @@ class Family:
 def mixture(job: Job, start: Start, stopping: Stopping, family: Family) -> None:
     if family.model or not job.start_from:
         family.check(family.model or "gaussian")
-    starters: list[_Starter] = []
-
-    def starter(work: Workspace) -> _Starter:
-        if not starters:
-            starters.append(_Starter(work, family))
-        return starters[0]
+    if family.model == "multinomial":  # A row's length says nothing of its topic.
+        job = replace(job, measure=replace(job.measure, fallback="cosine"))
 
     def choose(work: Workspace, seeding: Seeding, _: Stopping) -> tuple[KMeans, dict[str, Any]]:
-        return _best_by_bic(work, seeding, stopping, starter(work))
+        return _best_by_bic(work, seeding, stopping, _Starter(work, family))
 
     def method(work: Workspace, seeds: KMeans, summary: dict[str, Any]) -> None:
-        fit = work.iterate(starter(work)(seeds), with_tolerance(stopping, work.data, TOLERANCE))
+        first = _Starter(work, family)(seeds)
+        fit = work.iterate(first, with_tolerance(stopping, work.data, TOLERANCE))
         _warn_of_lost_components(fit.model)
         judged = fit.model.judged(work.data)
         events.note(
@@ -81,7 +78,6 @@ class _Starter:
         family.check(self._model)
         same = restore(earlier) if earlier and earlier.method == self._model else None
         if self._model == "multinomial":
-            list(data.map(require_counts))
             self._smoothing = family.smoothing or (same.smoothing if same else SMOOTHING)
             self._earlier = same and replace(same, smoothing=self._smoothing)
             return
@@ -108,7 +104,7 @@ def _best_by_bic(
     """The seeds of the best k, from which the run then repeats its fit into clusters-N."""
     data, measure, span = work.data, work.measure(), seeding.k
     assert isinstance(span, KRange)
-    events.stage("seed", f"Fitting each k in {span}")
+    events.stage("seed", f"Scoring -k {span} by BIC")
     scores: list[dict[str, Any]] = []
 
     def best() -> dict[str, Any]:
@@ -149,8 +145,8 @@ def _table(scores: list[dict[str, Any]], best: dict[str, Any]) -> str:
 
 def _warn_of_lost_components(model: Mixture) -> None:
     held = model.clusters
-    if empty := held.ids[held.extra["proportion"] == 0].tolist():
-        events.warn(f"Components without points, which stay with n=0: {len(empty):,}.", ids=empty)
+    if empty := held.ids[held.n < 0.5].tolist():
+        events.warn(f"Components that end without points: {len(empty):,}. Lower -k.", ids=empty)
     if collapsed := model.collapsed().tolist():
         events.warn(
             f"Components that collapsed onto too few distinct points: {len(collapsed):,}. They "

@@ -106,11 +106,16 @@ def test_fkmeans_takes_mahouts_flags_and_writes_points_only_with_cl(cli, points)
     assert not result.has_points
 
 
-def test_fkmeans_says_when_centers_run_together(cli, points):
+def test_fkmeans_lowers_its_own_m_where_centers_would_merge_and_warns_of_the_users(cli, points):
     np.savetxt("wide.txt", np.random.default_rng(0).normal(size=(100, 40)))
 
-    assert "Lower -m" in cli("fkmeans", "-i", "wide.txt", "-o", "wide", "-k", 3).stderr
-    assert "Lower -m" not in cli("fkmeans", "-i", "points.txt", "-o", "out", "-k", 3).stderr
+    given = cli("fkmeans", "-i", "wide.txt", "-o", "given", "-k", 3, "-m", 2)
+    chosen = cli("fkmeans", "-i", "wide.txt", "-o", "chosen", "-k", 3)
+    cli("fkmeans", "-i", "points.txt", "-o", "out", "-k", 3)
+
+    assert "Lower -m" in given.stderr
+    assert "Lower -m" not in chosen.stderr
+    assert summary("chosen")["m"] < summary("given")["m"] == summary()["m"] == 2
 
 
 def test_bic_finds_the_number_of_gaussians_beside_constant_and_copied_columns(cli):

@@ -86,3 +86,10 @@ def test_seeds_that_share_a_row_move_apart_unless_distinct_rows_run_out(search):
     assert sorted(medoids(data, [[0], [1]], **search).clusters.centers.flat) == [4, 9]
     with pytest.raises(InputError, match=r"3 clusters .* 2 distinct points"):
         medoids(data, [[0], [1], [2]], **search)
+
+
+def test_a_search_that_cannot_fit_is_refused():
+    points = np.arange(2_000.0)[:, None]
+
+    with pytest.raises(InputError, match=r"1,000 medoids.*--memory"):
+        medoids(dataset(points, memory=2**20), points[:1_000])

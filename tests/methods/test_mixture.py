@@ -149,6 +149,20 @@ def test_topics_equal_a_plain_numpy_version(layout):
         model.assign(Block(layout(-np.eye(1, 30, 2))))
 
 
+def test_topics_of_small_weights_do_not_merge():
+    counts, words = topics(400)
+    present = np.minimum(counts, 1)
+
+    def memberships(values):
+        data = dataset(values)
+        model = after(
+            9, MultinomialMixture.start(seeds_at(words, Measure("cosine")), data, 1), data
+        )
+        return model.assign(Block(values)).extra["memberships"]
+
+    assert_allclose(memberships(present / 1000), memberships(present), atol=1e-9)
+
+
 @each_layout
 @pytest.mark.parametrize("kind", ["fuzzy", "multinomial", "full", "diag"])
 def test_results_depend_on_neither_threads_nor_processes_nor_neighboring_rows(kind, layout):
