@@ -16,9 +16,14 @@ from kmeans_cli.engine.resources import Resources
 from kmeans_cli.ingest.options import InputOptions
 
 
+class _Result(click.Argument):
+    def get_help_record(self, ctx: click.Context) -> None:
+        """The command's description covers it."""
+
+
 @command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", cls=_Result)
+@click.argument("new", cls=_Result)
 @inputs_option("--rows", help="Have both models label these raw files, not NEW's rows. May repeat.")
 @file_option()
 @findings_format_option
@@ -35,7 +40,8 @@ def compare(
 ) -> None:
     """Match the clusters of two results, and say what changed.
 
-    Both models label NEW's rows. They may differ in k, scaling, measure and method.
+    OLD and NEW are output directories, and both models label NEW's rows. They may differ in k,
+    scaling, measure and method.
 
     \b
     Example:
