@@ -82,59 +82,74 @@ def _position(rising: ndarray, count: int, row: int) -> int:
 
 
 @kernel
-def merge_all(
+def merge_down(
     linkage: int,
     table: ndarray,
     offsets: ndarray,
     sizes: ndarray,
     alive: ndarray,
+    count: int,
+    until: int,
     queue: Queue,
     pairs: ndarray,
     heights: ndarray,
 ) -> None:
-    """table[offsets[i] + j] is the distance of rows i < j. `alive` starts as 0, 1, 2, ..."""
-    count = len(alive)
-    for row in range(len(queue.least)):
-        queue.winners[len(queue.least) + row] = row
-    for slot in range(len(queue.least) - 1, 0, -1):
-        queue.winners[slot] = queue.winners[2 * slot]
-    while count > 1:
+    """Merge the `count` clusters that lead `alive` until `until` are left, or distances overflow.
+
+    table[offsets[i] + j] is the distance of rows i < j. `alive` starts as 0, 1, 2, ...
+    """
+    if count == len(alive):
+        for row in range(len(queue.least)):
+            queue.winners[len(queue.least) + row] = row
+        for slot in range(len(queue.least) - 1, 0, -1):
+            queue.winners[slot] = queue.winners[2 * slot]
+    while count > until and queue.least[queue.winners[1]] < np.inf:
         i = queue.winners[1]
         j, between, at_i = queue.nearest[i], queue.least[i], _position(alive, count, i)
         if j == _STALE:
-            least = np.inf
+            least, row_i = np.inf, offsets[i]
             for at in range(at_i + 1, count):
-                distance = fetch(table, offsets[i] + fetch(alive, at))
+                k = fetch(alive, at)
+                distance = fetch(table, row_i + k)
                 if distance < least:
-                    j, least = alive[at], distance
+                    j, least = k, distance
             _set(queue, i, j, least)
             continue
         step = len(alive) - count
         pairs[0, step], pairs[1, step], heights[step] = i, j, between
-        count -= 1
-        for at in range(_position(alive, count + 1, j), count):
+        at_j, count = _position(alive, count, j), count - 1
+        for at in range(at_j, count):
             store(alive, at, fetch(alive, at + 1))
+        row_i, row_j, size_i, size_j = offsets[i], offsets[j], sizes[i], sizes[j]
+        # Rows before i and j are read down a column, where every value is a miss in the cache.
+        for at in range(at_i):
+            coming = fetch(offsets, fetch(alive, min(at + _AHEAD, at_i)))
+            prefetch(table, coming + i)
+            prefetch(table, coming + j)
+            k = fetch(alive, at)
+            row = fetch(offsets, k)
+            to_i, to_j = fetch(table, row + i), fetch(table, row + j)
+            distance = _after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
+            store(table, row + i, distance)
+            held, bound = fetch(queue.nearest, k), fetch(queue.least, k)
+            if distance <= bound and (distance < bound or i <= held):
+                _set(queue, k, i, distance)
+            elif (held == i) | (held == j):
+                queue.nearest[k] = _STALE
         nearest, least = _STALE, np.inf
-        for at in range(count):
-            # Rows above read down a column, where every value is a miss in the cache.
-            k, coming = fetch(alive, at), fetch(alive, min(at + _AHEAD, count - 1))
-            if coming < j:
-                prefetch(table, fetch(offsets, coming) + j)
-                if coming < i:
-                    prefetch(table, fetch(offsets, coming) + i)
-            if k == i:
-                continue
-            with_i = fetch(offsets, min(k, i)) + max(k, i)
-            to_i, to_j = fetch(table, with_i), fetch(table, fetch(offsets, min(k, j)) + max(k, j))
-            distance = _after_merge(linkage, to_i, to_j, between, sizes[i], sizes[j], sizes[k])
-            store(table, with_i, distance)
-            if k < j:
-                held, bound = fetch(queue.nearest, k), fetch(queue.least, k)
-                if k < i and (distance < bound or (distance == bound and i <= held)):
-                    _set(queue, k, i, distance)
-                elif (held == i) | (held == j):
+        for at in range(at_i + 1, count):
+            k = fetch(alive, at)
+            if at < at_j:
+                prefetch(table, fetch(offsets, fetch(alive, min(at + _AHEAD, at_j - 1))) + j)
+                to_j = fetch(table, fetch(offsets, k) + j)
+                if fetch(queue.nearest, k) == j:
                     queue.nearest[k] = _STALE
-            if k > i and distance < least:
+            else:
+                to_j = fetch(table, row_j + k)
+            to_i = fetch(table, row_i + k)
+            distance = _after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
+            store(table, row_i + k, distance)
+            if distance < least:
                 nearest, least = k, distance
         sizes[i] += sizes[j]
         _set(queue, i, nearest, least)

@@ -71,7 +71,7 @@ def grow(boxes: Boxes, weights: ndarray, top: int, levels: int) -> None:
                     widest, extent = c, (high - low) * weights[c]
             if 2 * node < len(boxes.starts):
                 middle = (start + stop) // 2
-                _halve(boxes, widest, start, middle, stop)  # type: ignore[arg-type]
+                _halve(boxes, widest, start, middle, stop)
                 boxes.starts[2 * node], boxes.stops[2 * node] = start, middle
                 boxes.starts[2 * node + 1], boxes.stops[2 * node + 1] = middle, stop
 

@@ -25,7 +25,7 @@ def unite(parents: ndarray, a: int, b: int) -> bool:
 def unite_pairs(parents: ndarray, firsts: ndarray, seconds: ndarray, new: ndarray) -> None:
     """`new` marks the pairs that were not yet in one set."""
     for i in range(len(firsts)):
-        new[i] = unite(parents, np.int64(firsts[i]), np.int64(seconds[i]))  # type: ignore[arg-type]
+        new[i] = unite(parents, np.int64(firsts[i]), np.int64(seconds[i]))
 
 
 @kernel
@@ -45,8 +45,8 @@ def name_nodes(
     """
     leaves = len(parents)
     for i in range(len(linkage)):
-        a = root_of(parents, np.int64(firsts[i]))  # type: ignore[arg-type]
-        b = root_of(parents, np.int64(seconds[i]))  # type: ignore[arg-type]
+        a = root_of(parents, np.int64(firsts[i]))
+        b = root_of(parents, np.int64(seconds[i]))
         linkage[i, 0], linkage[i, 1] = min(nodes[a], nodes[b]), max(nodes[a], nodes[b])
         linkage[i, 3] = 0
         for node in (nodes[a], nodes[b]):

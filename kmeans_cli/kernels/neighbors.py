@@ -133,8 +133,8 @@ def have_neighbors(
     point, first_leaf = work.point, len(boxes.starts) // 2
     for i in range(len(places)):
         place, limit, weight = np.int64(places[i]), limits[i], 0.0
-        _load_point(boxes, place, point)  # type: ignore[arg-type]
-        waiting = _stack_around(boxes, place, work.nodes)  # type: ignore[arg-type]
+        _load_point(boxes, place, point)
+        waiting = _stack_around(boxes, place, work.nodes)
         while waiting and weight < needed:
             waiting -= 1
             node = fetch(work.nodes, waiting)
@@ -166,18 +166,19 @@ def link_cores(
     metric: Metric,
     boxes: Boxes,
     core: ndarray,
+    places: tuple[int, int],
     limit: float,
     united: ndarray,
     work: Scratch,
     parents: ndarray,
 ) -> None:
-    """Unite the places of core points that are within the limit of each other.
+    """Unite each core point in a run of places with the earlier ones within the limit.
 
     `united` (nodes,) starts as MIXED, and comes to name a core point once all of the node's are
     in one set. That set passes the node by, so dense regions cost no more than thin ones.
     """
     point, first_leaf = work.point, len(boxes.starts) // 2
-    for place in range(len(core)):
+    for place in range(places[0], places[1]):
         if not core[place]:
             continue
         _load_point(boxes, place, point)

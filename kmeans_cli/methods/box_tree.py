@@ -17,6 +17,7 @@ from kmeans_cli.methods.forest import Forest
 
 _SHARED_LEVELS = 3  # Below these, branches grow on threads of their own.
 _LARGE = 2**16
+_LONGEST_PART = 2**13  # searches in one call, between which a signal can stop the job
 
 
 class Marked(NamedTuple):
@@ -109,9 +110,10 @@ class BoxTree:
         """By place, a number shared by the core points that steps within the limit connect."""
         forest = Forest(len(core))
         united = np.where(self._over_nodes(np.logical_or, core), MIXED, NO_CORES)
-        kernels.link_cores(
-            self.metric, self.boxes, core, limit, united, self._scratch(), forest.parents
-        )
+        state = united, self._scratch(), forest.parents
+        for start in range(0, len(core), _LONGEST_PART):
+            places = start, min(start + _LONGEST_PART, len(core))
+            kernels.link_cores(self.metric, self.boxes, core, places, limit, *state)
         return forest.roots()
 
     def _over_nodes(self, combine: np.ufunc, by_place: np.ndarray) -> np.ndarray:
@@ -128,6 +130,6 @@ class BoxTree:
         return kernels.Scratch(point, terms, np.empty(64, np.int64), np.empty(64))
 
     def _in_parts(self, task: Callable[[slice], None], count: int) -> None:
-        length = min(max(128, count // 32), 2**14)
+        length = min(max(128, count // 32), _LONGEST_PART)
         parts = [slice(start, start + length) for start in range(0, count, length)]
         list(self._engine.each(task, parts) if self._engine and parts[1:] else map(task, parts))

@@ -27,6 +27,7 @@ _SQUARED = ("squared-euclidean", "cosine")  # Cosine is half a squared distance 
 # A table this small is as quick as any other way, and so it is in more columns than this.
 _SMALL_TABLE = 2**22
 _WIDE = 32
+_PRECLUSTERS = 2000  # Their table fits the least --memory.
 
 
 @dataclass(frozen=True)
@@ -126,6 +127,10 @@ def build_tree(leaves: Block, measure: Measure, name: str, seed: int, engine: En
         merges = split_by_kmeans(points, weights, seed, engine)
     else:
         merges = _merge(points, weights, name, engine)
+    if not np.isfinite(merges.heights).all():
+        raise InputError(
+            "The heights of the tree overflow.", "Add --scale zscore, or use smaller weights."
+        )
     linkage = np.empty((points.count - 1, 4))
     linkage[:, 2] = merges.heights
     parents, nodes = np.arange(points.count, dtype=np.int32), np.arange(points.count)
@@ -133,38 +138,52 @@ def build_tree(leaves: Block, measure: Measure, name: str, seed: int, engine: En
     return linkage
 
 
-def _merge(points: PointSet, weights: np.ndarray, name: str, engine: Engine) -> Merges:
-    method, measure = _METHODS[name], points.measure
-    assert method.update is not None
-    size, memory = table_bytes(points.count), engine.resources.memory
-    fits = size <= memory
-    squared = method.squares and measure.definition.rooted
-    on_means = (
-        method.update == agglomerate.WARD
-        and (squared or measure.name == "squared-euclidean")
-        and not points.sparse
-    )
-    merges = None
-    if not fits or (size > _SMALL_TABLE and points.width <= _WIDE):
-        if on_means:
-            merges = merging.merge_by_ward(points, weights, engine, stop_at_tie=fits)
-        elif method.update == agglomerate.SINGLE:
-            merges = merging.merge_by_spanning_tree(points, engine)
-    shortage = (
-        f"table of distances between {points.count:,} distinct rows needs {in_units(size)}, "
-        f"but --memory is {in_units(memory)}"
-    )
-    if merges is None and not fits:
-        others = "ward.D2, single" if measure.euclidean and not points.sparse else "single"
-        suggested = min(10_000, int((memory / 4) ** 0.5) // 1000 * 1000)
+def require_room_for_table(
+    name: str, measure: Measure, leaves: int, sparse: bool, memory: int
+) -> None:
+    """Refuse a linkage that cannot do without the table of distances, if that does not fit."""
+    if name in (DIVISIVE, "single") or _on_means(name, measure, sparse):
+        return
+    if table_bytes(leaves) > memory:
+        others = "ward.D2 or single" if _on_means("ward.D2", measure, sparse) else "single"
         raise InputError(
-            f"For {name} linkage, the {shortage}.",
-            f"Add --precluster {suggested} to run k-means first, raise --memory, or use a "
-            f"linkage that needs no table: {others}.",
+            f"For {name} linkage, {_shortage(leaves, memory)}.",
+            f"Use --precluster {_PRECLUSTERS} to run k-means first, raise --memory, or choose "
+            f"--linkage {others}, which needs no table.",
         )
+
+
+def _on_means(name: str, measure: Measure, sparse: bool) -> bool:
+    """Whether the method is Ward's on squared Euclidean distances, which dense means give."""
+    squares = _EUCLIDEAN if name == "ward.D2" else ("squared-euclidean",)
+    return name.startswith("ward") and measure.name in squares and not sparse
+
+
+def _shortage(leaves: int, memory: int) -> str:
+    return (
+        f"the table of distances between {leaves:,} distinct points needs "
+        f"{in_units(table_bytes(leaves))}, but --memory is {in_units(memory)}"
+    )
+
+
+def _merge(points: PointSet, weights: np.ndarray, name: str, engine: Engine) -> Merges:
+    """Without ties, every way gives the same tree. So the quicker ones get the first try."""
+    method, measure, memory = _METHODS[name], points.measure, engine.resources.memory
+    assert method.update is not None
+    require_room_for_table(name, measure, points.count, points.sparse, memory)
+    size, squared = table_bytes(points.count), method.squares and measure.definition.rooted
+    fits, merges = size <= memory, None
+    if not fits or (size > _SMALL_TABLE and points.width <= _WIDE):
+        if _on_means(name, measure, points.sparse):
+            merges = merging.merge_by_ward(points, weights, engine, stop_at_tie=fits)
+        elif name == "single":
+            merges = merging.merge_by_spanning_tree(points, engine)
     if merges is None or (merges.tied and fits):
         events.detail(f"Merging over a table of {in_units(size)}.")
         merges = merging.merge_by_table(points, weights, method.update, squared, engine)
     elif merges.tied:
-        events.note(f"Equal distances may be merged in another order than R's: the {shortage}.")
+        events.note(
+            "Equal distances may be merged in another order than R's: "
+            f"{_shortage(points.count, memory)}."
+        )
     return merges._replace(heights=np.sqrt(merges.heights)) if squared else merges

@@ -17,15 +17,39 @@ from kmeans_cli.measures import Measure
 from kmeans_cli.methods.box_tree import BoxTree, plain_marks
 from kmeans_cli.methods.model import Assignment
 from kmeans_cli.methods.moments import moments_of
-from kmeans_cli.methods.nearest import nearest
 from kmeans_cli.methods.point_set import PointSet
 from kmeans_cli.methods.repeats import RowFinder
 from kmeans_cli.methods.targets import Targets
 from kmeans_cli.store.clusters import Clusters, StoredModel
 
 _BYTES_PER_CENTER_VALUE = 64  # the moments, the center and the radius, and copies on the way
-_FEW_MEMBERS = 2**12  # Measuring all of these is as quick as a tree.
+_FEW_POINTS = 2**12  # Measuring all of these is as quick as a tree.
 _BUILDING = threading.Lock()  # Threads that label blocks share one index, and build it once.
+
+
+class _Search:
+    """Gives rows the label of the nearest of some points, or -1 beyond `reach`."""
+
+    def __init__(
+        self, measure: Measure, values: Matrix, labels: np.ndarray, reach: float | None = None
+    ) -> None:
+        points = PointSet(measure, values)
+        self._points, self._labels, self._tree = points, labels, None
+        self._limit = np.inf if reach is None else measure.terms(reach)
+        if points.suits_boxes and (points.count > _FEW_POINTS or reach is not None):
+            self._tree = BoxTree(points.metric, points.values)
+            self._marked = self._tree.marked(plain_marks(np.ones(points.count)))
+
+    def __call__(self, values: Matrix) -> np.ndarray:
+        rows = self._points.mapped(values)
+        if self._tree is None:
+            closest, terms = self._points.nearest(rows)
+        else:
+            outsiders = plain_marks(np.zeros(rows.shape[0]))
+            closest, terms, _ = self._tree.nearest(
+                self._marked, dense(rows), outsiders, self._limit
+            )
+        return np.where((closest >= 0) & (terms <= self._limit), self._labels[closest], -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,25 +93,9 @@ class Members:
                 self._built[name] = build()
         return self._built[name]
 
-    def _search(self) -> Callable[[Matrix], np.ndarray]:
+    def _search(self) -> _Search:
         chosen = slice(None) if self.core is None else self.core
-        points, labels = PointSet(self.measure, self.values[chosen]), self.labels[chosen]
-        limit = np.inf if self.reach is None else self.measure.terms(self.reach)
-        tree = None
-        if points.suits_boxes and (points.count > _FEW_MEMBERS or self.reach is not None):
-            tree = BoxTree(points.metric, points.values)
-            marked = tree.marked(plain_marks(np.ones(points.count)))
-
-        def search(values: Matrix) -> np.ndarray:
-            rows = points.mapped(values)
-            if tree is None:
-                closest, terms = points.nearest(rows)
-            else:
-                outsiders = plain_marks(np.zeros(rows.shape[0]))
-                closest, terms, _ = tree.nearest(marked, dense(rows), outsiders, limit)
-            return np.where((closest >= 0) & (terms <= limit), labels[closest], -1)
-
-        return search
+        return _Search(self.measure, self.values[chosen], self.labels[chosen], self.reach)
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,7 +153,7 @@ class MemberModel:
         labels, same = self.members.label(block)
         centers, noise = labels.copy(), np.flatnonzero(labels < 0)
         if len(noise):
-            centers[noise] = nearest(block.take(noise), self._centers)[0]
+            centers[noise] = self._nearest_center(block.values[noise])
         distances = self.measure.distances(self._centers.paired_terms(block, centers))
         core = self.members.core
         return Assignment(
@@ -155,6 +163,10 @@ class MemberModel:
     @cached_property
     def _centers(self) -> Targets:
         return Targets(self.measure, self.clusters.centers)
+
+    @cached_property
+    def _nearest_center(self) -> _Search:
+        return _Search(self.measure, self.clusters.centers, np.arange(len(self.clusters)))
 
 
 def require_room_for_centers(data: Dataset, k: int) -> None:

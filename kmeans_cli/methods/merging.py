@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.kernels import agglomerate as kernels
 from kmeans_cli.kernels.neighbors import Marks
@@ -15,6 +16,7 @@ from kmeans_cli.methods.point_set import PointSet
 
 _MOST_REPLAYED = 2**28  # steps: the distinct rows times their repeats
 _ROWS_PER_TASK = 128
+_MERGES_PER_CALL = 512
 _WIDEST_IN_BOXES = 16
 
 
@@ -54,8 +56,11 @@ def merge_by_table(
     least = np.full(1 << count.bit_length(), np.inf)
     least[: count - 1] = -np.inf
     queue = kernels.Queue(np.full(count, -1), least, np.empty(2 * len(least), np.int64))
-    merges = Merges(np.empty((2, count - 1), np.int32), np.empty(count - 1))
-    kernels.merge_all(linkage, table, offsets, sizes, rows, queue, merges.pairs, merges.heights)
+    merges = Merges(np.empty((2, count - 1), np.int32), np.full(count - 1, np.inf))
+    for left in range(count, 1, -_MERGES_PER_CALL):  # Between calls, a signal can stop the job.
+        until = max(1, left - _MERGES_PER_CALL)
+        kernels.merge_down(linkage, table, offsets, sizes, rows, left, until, queue, *merges[:2])
+        _report(count - until, count)
     return merges
 
 
@@ -85,6 +90,8 @@ def merge_by_ward(
             np.inf,
             asked,
         )
+        if not np.isfinite(costs).all():
+            return Merges(np.empty((2, 0), np.int32), costs)
         a = np.flatnonzero((nearest[nearest] == own) & (own < nearest))
         b = nearest[a]
         if not len(a):  # Only ties leave no such pair, and searching afresh ends that.
@@ -104,9 +111,8 @@ def merge_by_ward(
         renumbered = np.cumsum(kept) - 1
         renumbered[a] = renumbered[b] = -1
         nearest = renumbered[nearest[kept]]
-        means, sizes, names, ranks, costs, unsure = (
-            array[kept] for array in (means, sizes, names, ranks, costs, unsure)
-        )
+        means, sizes, names = means[kept], sizes[kept], names[kept]
+        ranks, costs, unsure = ranks[kept], costs[kept], unsure[kept]
     return _lowest_first(pairs, heights)._replace(tied=tied)
 
 
@@ -157,13 +163,18 @@ def _span_by_rows(points: PointSet) -> Merges:
         nearer = np.flatnonzero((terms < least) & outside)
         least[nearer], sources[nearer] = terms[nearer], names[last]
         if 8 * (count - step) < 7 * len(names):  # Drop the points that are in.
+            _report(step, count)
             points = PointSet(points.measure, points.values[outside])
-            names, least, sources, terms, outside = (
-                array[outside] for array in (names, least, sources, terms, outside)
-            )
+            names, least, sources = names[outside], least[outside], sources[outside]
+            terms, outside = terms[outside], outside[outside]
         last = int(least.argmin())
         pairs[:, step], heights[step] = (sources[last], names[last]), least[last]
     return _lowest_first([pairs], [heights])
+
+
+def _report(merges: int, points: int) -> None:
+    if points > 16 * _MERGES_PER_CALL:
+        events.progress(f"Made {merges:,} of {points - 1:,} merges")
 
 
 def _lowest_first(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:

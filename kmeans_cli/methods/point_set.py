@@ -16,6 +16,7 @@ from kmeans_cli.methods.nearest import nearest, pairs_within
 from kmeans_cli.methods.targets import Targets, as_csr
 
 _TABLE_CELLS = 2**18
+_SEARCH_CELLS = 2**28
 _ALWAYS_BOXES = 8  # columns
 
 
@@ -75,9 +76,13 @@ class PointSet:
 
     def nearest(self, rows: Matrix) -> tuple[np.ndarray, np.ndarray]:
         """Each row's nearest point, the first on a tie, and the terms."""
-        if not self.sparse:
-            return nearest(Block(rows), self._targets)
         points, terms = np.empty(rows.shape[0], np.int32), np.empty(rows.shape[0])
+        if not self.sparse:
+            step = max(256, _SEARCH_CELLS // self.count)  # The search keeps bounds for each row.
+            for start in range(0, len(points), step):
+                at = slice(start, start + step)
+                points[at], terms[at] = nearest(Block(rows[at]), self._targets)
+            return points, terms
         for at, table in self.tables(rows):
             points[at], terms[at] = table.argmin(axis=1), table.min(axis=1)
         return points, terms

@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
+
 import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.errors import InputError
 from kmeans_cli.measures import Measure
+from kmeans_cli.methods.draws import kmeans_plus_plus
+from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.loop import Fit, Stopping, iterate
 from kmeans_cli.methods.nearest import nearest_labels
 from kmeans_cli.methods.repeats import distinct_in
-from kmeans_cli.methods.seeding import Seeding, choose_seeds
+from kmeans_cli.methods.sample import draw_sample
+from kmeans_cli.store.clusters import Clusters
 
 # The tree merges these clusters again, so where exactly their borders lie matters little.
 _STOPPING = Stopping(max_iter=20, tolerance=1e-2)
+_PER_SAMPLED_CLUSTER = 10
 
 
 def precluster(data: Dataset, measure: Measure, count: int, seed: int) -> tuple[Block, np.ndarray]:
     """At most `count` weighted centers in order of first appearance, and their first rows."""
     if few := distinct_in(data, count):
         return few
-    seeds = choose_seeds(data, measure, Seeding(count, "kmeans++"), seed, _STOPPING).model
+    centers = _seeds(data, measure, count, np.random.default_rng(seed % 2**64))
+    seeds = KMeans(Clusters.at(centers), measure, refill=True)
     targets = iterate(data, Fit(seeds), _STOPPING).model.targets
 
     def tally(block: Block) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,3 +42,14 @@ def precluster(data: Dataset, measure: Measure, count: int, seed: int) -> tuple[
         positions[present] = np.minimum(positions[present], firsts)
     order = np.argsort(positions)[: np.count_nonzero(weights)]
     return Block(targets.centers[order], weights[order]), positions[order]
+
+
+def _seeds(data: Dataset, measure: Measure, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Each seed costs a pass, so they come from a sample, unless that has too few distinct rows."""
+    sample = draw_sample(data, 1 + count // _PER_SAMPLED_CLUSTER, measure, rng).rows
+    with contextlib.suppress(InputError):
+        return kmeans_plus_plus(data.holding(sample), count, measure, rng)
+    try:
+        return kmeans_plus_plus(data, count, measure, rng)
+    except InputError as error:  # Distinct rows can be one point, as parallel ones are by cosine.
+        raise InputError(error.message, error.hint.replace("-k ", "--precluster ")) from None

@@ -18,7 +18,8 @@ def flat_rows(values: Matrix) -> FlatRows:
     if not values.data.all():  # A stored zero must not tell two rows apart.
         values = values.copy()
         values.eliminate_zeros()
-    return FlatRows(*as_csr(values), 0)
+    data, indices, indptr = as_csr(values)
+    return FlatRows(data, indices, indptr, 0)
 
 
 class RowFinder:

@@ -11,7 +11,7 @@ from kmeans_cli.blocks import Matrix
 from kmeans_cli.errors import StoreError, UsageError
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods.hierarchy import Cut, Growth, build_tree
+from kmeans_cli.methods.hierarchy import Cut, Growth, build_tree, require_room_for_table
 from kmeans_cli.methods.loop import Fit
 from kmeans_cli.methods.members import MemberModel, Members, require_room_for_centers
 from kmeans_cli.methods.preclusters import precluster
@@ -37,10 +37,12 @@ def hclust(job: Job, growth: Growth, cut: Cut) -> None:
         name = growth.method_for(measure.name)
         if growth.precluster:
             events.stage("precluster", f"Finding {growth.precluster:,} preclusters by k-means")
-            require_room_for_centers(work.data, min(growth.precluster, work.data.count))
+            most = min(growth.precluster, work.data.count)
+            require_room_for_centers(work.data, most)
+            require_room_for_table(name, measure, most, False, job.resources.memory)
             leaves, positions = precluster(work.data, measure, growth.precluster, job.seed)
         else:
-            leaves, positions = held_rows(work.data, "add --precluster 5000")
+            leaves, positions = held_rows(work.data, "add --precluster 2000")
         cut.require_leaves(len(leaves), len(leaves) == growth.precluster)
         events.stage(
             "tree",

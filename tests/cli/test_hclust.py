@@ -10,7 +10,7 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
 
 from kmeans_cli.methods.point_set import PointSet
-from kmeans_cli.pipeline import trees
+from kmeans_cli.pipeline import in_memory, trees
 from kmeans_cli.store.result import Result
 from kmeans_cli.store.tree import read_tree
 
@@ -115,6 +115,8 @@ def test_predict_equals_the_points_and_takes_the_nearest_member(cli, points, way
 def test_the_other_tools_read_the_result(cli, points):
     cli("hclust", "-i", "points.csv", "-o", "out", "-k", 3, "--linkage", "complete")
     assert f"n={summary('out')['sizes'][0]} " in cli("clusterdump", "-i", "out").stdout
+    cli("hclust", "--from", "out", "-o", "same", "-k", 3)
+    assert "1.0" in cli("compare", "out", "same").stdout
     assert "ilhouette" in cli("evaluate", "-i", "out").stdout
 
 
@@ -177,6 +179,21 @@ def test_too_large_a_table_is_refused_and_the_offered_preclusters_work(cli):
     assert not Path("out").exists()
     cli(*job, "--memory", "256M", "--precluster", 40)
     assert_array_equal(labels("out"), truth)
+
+
+def test_rows_too_many_to_hold_are_merged_block_by_block(cli, monkeypatch):
+    monkeypatch.setattr(in_memory, "_BYTES_PER_ROW", 2**28 // 3000)
+    rng = np.random.default_rng(5)
+    values = rng.integers(2500, size=(20_000, 1)) ** 1.5
+    np.save("repeats.npy", values)
+    np.save("distinct.npy", rng.random((20_000, 1)))
+    flags = "-o", "out", "-k", 2, "--memory", "256M"
+    assert "--precluster" in cli("hclust", "-i", "distinct.npy", *flags, exits=1).stderr
+    cli("hclust", "-i", "repeats.npy", *flags)
+    tree = read_tree(Result(Path("out")))
+    _, firsts, repeats = np.unique(values, return_index=True, return_counts=True)
+    assert_array_equal(tree.positions, np.sort(firsts))
+    assert_array_equal(tree.weights, repeats[firsts.argsort()])
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,16 @@ def test_tree_is_the_same_without_a_table(name, width):
     assert_array_equal(found, tree_of(values, name, memory=NO_TABLE, threads=1))
 
 
+def test_ward_on_means_takes_every_euclidean_measure():
+    values = np.random.default_rng(8).normal(size=(80, 4))
+    for measure, distances in measures_with_distances(values):
+        if measure.euclidean:
+            name = Growth().method_for(measure.name)
+            assert_allclose(
+                tree_of(values, name, measure, memory=NO_TABLE), by_scipy(distances, name)
+            )
+
+
 def measures_with_distances(values):
     weights, matrix = np.linspace(0.5, 3, values.shape[1]), np.linalg.inv(np.cov(values.T))
 
@@ -140,6 +150,14 @@ def test_weights_act_as_repeats_whether_whole_or_not(name):
         assert_allclose(found[:, 2], expected * scale)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("memory", [ROOMY, NO_TABLE])
+def test_heights_that_overflow_are_an_error(memory):
+    values = np.array([[0], [1e140], [-1e140], [3e139]])
+    with pytest.raises(InputError, match="overflow"):
+        tree_of(values, "ward.D2", weights=np.full(4, 1e40), memory=memory)
+
+
 def test_ward_keeps_its_digits_beside_a_large_offset():
     values = np.random.default_rng(1).normal(size=(200, 2)) + 1e9
     found = tree_of(values, "ward.D2", memory=NO_TABLE)
@@ -201,7 +219,7 @@ def test_one_and_two_points(name, memory):
 
 @pytest.mark.parametrize("name", ["ward.D", "complete", "average", "centroid"])
 def test_a_table_that_does_not_fit_is_refused_with_its_size(name):
-    with pytest.raises(InputError, match=r"100,000 distinct rows needs 37\.3G.*--precluster"):
+    with pytest.raises(InputError, match=r"100,000 distinct points needs 37\.3G.*--precluster"):
         tree_of(np.arange(1e5)[:, None], name)
 
 
