@@ -3,10 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from kmeans_cli.version import VERSION
+
 if TYPE_CHECKING:
     from kmeans_cli.api import Clustering, cluster, load
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["Clustering", "cluster", "load"]
 
 

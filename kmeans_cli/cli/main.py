@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -11,8 +13,8 @@ from typing import Any
 
 import click
 
-from kmeans_cli import __version__
 from kmeans_cli.cli import mahout
+from kmeans_cli.version import VERSION
 
 # Each is the function of that name in the module of that name.
 COMMANDS = {
@@ -54,7 +56,7 @@ class _Commands(click.Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, prog_name="kmeans-cli")
+@click.version_option(VERSION, prog_name="kmeans-cli")
 def command_line() -> None:
     """Cluster tables, text and images, with Apache Mahout's flags and answers.
 
@@ -80,6 +82,9 @@ def main() -> None:
         os.environ[variable] = "1"
     # Arrow's own allocator keeps tens of megabytes for each thread that has written a file.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Imports make most of our objects, and searching those for garbage takes a tenth of a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     command_line(prog_name="kmeans-cli")

@@ -78,7 +78,8 @@ class _KernelCache:
         return self._disk.cache_path if self._disk else None
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        code = self._guarded(lambda disk: disk.load_overload(signature, context))
+        # The public method first imports all that Numba compiles with, which takes 0.3 s.
+        code = self._guarded(lambda disk: disk._load_overload(signature, context))
         if code is None:
             _announce_compiling(self._disk is not None)
         return code

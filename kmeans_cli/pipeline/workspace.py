@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from kmeans_cli import __version__, events
+from kmeans_cli import events
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.engine.start import start_engine
 from kmeans_cli.errors import GateError, StoreError
@@ -32,6 +32,7 @@ from kmeans_cli.store import layout, manifest
 from kmeans_cli.store.clusters import read_clusters, write_clusters
 from kmeans_cli.store.result import Result, seal_result
 from kmeans_cli.store.vectors import Vectors
+from kmeans_cli.version import VERSION
 
 
 def run_job(
@@ -54,9 +55,7 @@ def run_job(
         chosen = ("inputs", "reading", "measure", "marking", "seed", "start_from")
         settings = _plain({name: getattr(job, name) for name in chosen} | settings)
         state = [_signature(path) for path in reads], earlier and earlier.manifest.fingerprint
-        key = given.signature() and manifest.digest(
-            [__version__, settings, given.signature(), state]
-        )
+        key = given.signature() and manifest.digest([VERSION, settings, given.signature(), state])
         if job.resume and not job.overwrite and _is_done(job.output, key):
             events.note(f"{job.output} is already complete for this input and these settings.")
             return
@@ -211,6 +210,6 @@ class Workspace:
             "settings": self.settings,
             "command": list(self.job.command),
             "job": self.key,
-            "version": __version__,
+            "version": VERSION,
             "seconds": round(time.monotonic() - self.started, 3),
         }
