@@ -16,21 +16,50 @@ from kmeans_cli.engine.resources import Resources
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+Span = tuple[int, int]
+
+_MOST_SHARDS = 1024
 
 
 class Engine(Protocol):
-    """Runs tasks. A task can be pickled, and its result depends on its arguments alone."""
+    """Runs tasks. Except in `each`, a task can be pickled, may be run twice, and has a result
+    that depends on its arguments alone."""
 
     resources: Resources
+    distributed: bool  # Whether the workers are other processes.
 
     def map(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
         """The task's result for each block of `rows`, in block order."""
 
+    def shard_totals(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
+        """The same, added up within each of `shards(rows)`."""
+
     def each(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-        """The task's result for each item, in order, working only a few items ahead."""
+        """The task's result for each item, in order, a few items ahead, on this process's threads."""
+
+    def on_workers(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+        """The same on the workers. Items and results should be small, and the work large."""
+
+    def on_one_worker(self, task: Callable[[Engine], T]) -> T:
+        """For work that cannot be split among machines. The task gets that worker's threads."""
 
     def local(self) -> Engine:
         """An engine in this process, with caches of its own."""
+
+
+def shards(rows: Rows) -> list[list[Span]]:
+    """Runs of blocks that stay on one worker and send back one sum.
+
+    Like blocks they follow from the data's shape alone, so every engine adds in the same order.
+    """
+    spans = blocks.spans(rows)
+    length = max(1, -(-len(spans) // _MOST_SHARDS))
+    return [spans[start : start + length] for start in range(0, len(spans), length)]
+
+
+def added(results: Iterable[T]) -> T:
+    """`+=` may reuse the first."""
+    return functools.reduce(operator.iadd, results)
 
 
 @dataclass(frozen=True)
@@ -50,8 +79,14 @@ class Dataset:
         return self.engine.map(self.rows, task)
 
     def total(self, task: Callable[[Block], T]) -> T:
-        """The task's results added up in block order. `+=` may reuse the first."""
-        return functools.reduce(operator.iadd, self.map(task))
+        """The task's results added up in a fixed order. `+=` may reuse the first."""
+        return added(self.engine.shard_totals(self.rows, task))
+
+    def in_one_place(self, task: Callable[[Dataset], T]) -> T:
+        """For a step that must see all rows in order. On a cluster, one worker takes it."""
+        if isinstance(self.rows, MemoryRows) or not self.engine.distributed:
+            return task(self)
+        return self.engine.on_one_worker(functools.partial(_with_rows, task, self.rows))
 
     def take(self, positions: np.ndarray) -> Block:
         """The rows at the given positions, in that order."""
@@ -71,3 +106,7 @@ class Dataset:
 def _rows_among(rising: np.ndarray, block: Block) -> Block:
     start, stop = np.searchsorted(rising, [block.first, block.first + len(block)])
     return block.take(rising[start:stop] - block.first)
+
+
+def _with_rows(task: Callable[[Dataset], T], rows: Rows, engine: Engine) -> T:
+    return task(Dataset(rows, engine))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import os
 import threading
 from collections import deque
@@ -11,6 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from kmeans_cli.blocks import Block, Rows, spans
+from kmeans_cli.engine.dataset import Engine, added, shards
 from kmeans_cli.engine.resources import Resources
 
 T = TypeVar("T")
@@ -50,6 +52,8 @@ def _own_bytes(block: Block) -> int:
 
 
 class ThreadEngine:
+    distributed = False
+
     def __init__(self, resources: Resources | None = None) -> None:
         self.resources = resources or Resources.choose()
         self._keeper: BlockKeeper | None = None
@@ -59,6 +63,10 @@ class ThreadEngine:
             self._keeper = BlockKeeper(rows, self.resources.memory // 2)
         run, ranges = functools.partial(self._keeper.run, task), spans(rows)
         return map(run, ranges) if len(ranges) == 1 else self.each(run, ranges)
+
+    def shard_totals(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
+        results = self.map(rows, task)
+        return (added(itertools.islice(results, len(shard))) for shard in shards(rows))
 
     def each(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
         threads = self.resources.threads
@@ -78,6 +86,12 @@ class ThreadEngine:
         finally:
             for future in running:
                 future.cancel()
+
+    def on_workers(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
+        return self.each(task, items)
+
+    def on_one_worker(self, task: Callable[[Engine], T]) -> T:
+        return task(self)
 
     def local(self) -> ThreadEngine:
         return ThreadEngine(self.resources)
