@@ -9,6 +9,7 @@ until the disk has the vectors depends on the disk, and has a line of its own.
 
 import argparse
 import importlib.util
+import logging
 import shutil
 import tempfile
 import time
@@ -121,6 +122,7 @@ def require_exact(path, case):
 
 
 def main():
+    logging.disable(logging.WARNING)
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--cases", default=",".join(CASES))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
+from collections import deque
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -12,10 +14,12 @@ import xxhash
 from kmeans_cli import events
 from kmeans_cli.blocks import Matrix
 from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.matrices import stored
 from kmeans_cli.store.vectors import Batch, Vectors, seal_vectors, write_vectors
 
 _ENTRY = np.dtype([("digest", "S16"), ("position", ">i8")])
 _STEP = 2**18
+_MOST_HELD = 2**27
 
 
 def spool(batches: Iterable[Batch], directory: Path) -> Vectors:
@@ -23,6 +27,20 @@ def spool(batches: Iterable[Batch], directory: Path) -> Vectors:
     if not layout["parts"]:
         raise InputError("The input has no row that can be clustered.", "See `kmeans-cli inspect`.")
     return seal_vectors(directory, layout, {})
+
+
+def exhausted(batches: Iterator[Batch], directory: Path, memory: int) -> Iterator[Batch]:
+    """The same batches once the last has been read. They wait on disk unless they are few."""
+    held: deque[Batch] = deque()
+    room = min(memory // 8, _MOST_HELD)
+    drained = (held.popleft() for _ in itertools.takewhile(len, itertools.repeat(held)))
+    for batch in batches:
+        held.append(batch)
+        parts = stored(batch.block.values), batch.rows, batch.ids, batch.kept
+        room -= sum(part.nbytes for part in parts if part is not None)
+        if room < 0:
+            return spool(itertools.chain(drained, batches), directory).batches()
+    return drained
 
 
 def unique(batches: Iterable[Batch], directory: Path) -> Iterator[Batch]:

@@ -174,7 +174,7 @@ def split_rows(
             position += 1
         position += 1
         if position < size and byte_at(data, position - 1) == _CR:
-            position += np.int64(byte_at(data, position) == _LF)
+            position += byte_at(data, position) == _LF
         line += 1
         if filled:
             if column < width:

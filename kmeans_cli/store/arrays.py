@@ -4,10 +4,18 @@
 small job does.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike
+
+
+def pooled(dtype: DTypeLike, *shape: int) -> np.ndarray:
+    """`np.empty` from Arrow's pool, which reuses memory that the system would clear each time."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
 
 
 def from_numpy(array: np.ndarray) -> pa.Array:

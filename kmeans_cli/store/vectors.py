@@ -83,7 +83,7 @@ def write_vectors(
 
     checksums: dict[str, Future[str]] = {}
     syncer = ThreadPoolExecutor(1)  # Not waited for: the disk works while the job goes on.
-    with ThreadPoolExecutor(1) as writer:
+    with ThreadPoolExecutor(2) as writer:
 
         def write(path: Path, pieces: list[pa.RecordBatch]) -> str:
             checksum = write_joined(path, pieces)
@@ -92,8 +92,8 @@ def write_vectors(
             return checksum
 
         for number, pieces in enumerate(cut_into_parts(records())):
-            for earlier in checksums.values():
-                earlier.result()  # One part waits at most, which bounds the memory.
+            if number >= 2:  # Two parts are written at a time, which bounds the memory.
+                checksums[manifest.part_name(number - 2, "arrow")].result()
             name = manifest.part_name(number, "arrow")
             checksums[name] = writer.submit(write, directory / name, pieces)
             layout["parts"].append([name, sum(map(len, pieces))])

@@ -18,8 +18,8 @@ from kmeans_cli.ingest import vectorize
 from kmeans_cli.ingest.formats import cells, delimited, lines, scanning
 from kmeans_cli.ingest.formats.cells import Style
 from kmeans_cli.ingest.formats.layout import Layout
-from kmeans_cli.ingest.formats.lines import Text
 from kmeans_cli.ingest.formats.reading import open_table
+from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import Fault, Request
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import find_sources

@@ -8,6 +8,7 @@ from sklearn import preprocessing
 
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.ingest import spooling
 from kmeans_cli.ingest.centers import read_centers, read_matrix
 from kmeans_cli.ingest.options import InputOptions
 
@@ -132,6 +133,16 @@ def test_row_weights(read):
     assert "line 3, column 1 (w): the weight is negative" in read.error(
         "w,x\n1,5\n-1,6\n", row_weight="w"
     )
+
+
+def test_levels_are_the_same_when_the_rows_wait_on_disk(read, monkeypatch):
+    parts = "id,k,x\n1,t10,1\n", "id,k,x\n2,t2,2\n3,a,3\n"
+    held = read(*parts, categorical="k")
+    monkeypatch.setattr(spooling, "_MOST_HELD", 0)
+    spooled = read(*parts, categorical="k")
+    assert held.names == ["x", "k=a", "k=t2", "k=t10"]
+    assert held.values == [[1, 0, 0, 1], [2, 0, 1, 0], [3, 1, 0, 0]]
+    assert (spooled.values, spooled.ids) == (held.values, held.ids)
 
 
 def test_a_runaway_category_is_refused(read):

@@ -79,7 +79,7 @@ class ColumnarTable(Table):
 
     def sample(self, position: int) -> Sequence[str]:
         with self._explained():
-            return _labels(self._top.column(position)).to_pylist()
+            return as_labels(self._top.column(position)).to_pylist()
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         wanted = sorted({*request.numbers, *request.labels, *request.kept}) or [0]
@@ -140,10 +140,10 @@ def _convert(
         elif _is_number(array.type) or pa.types.is_boolean(array.type):
             parts.append(_floats(array, dtype)[:, None])
         else:
-            cells = _labels(array).to_pylist()
+            cells = as_labels(array).to_pylist()
             parts.append(grid.to_numbers(cells, range(len(cells)), [position], request, style))
     numbers = parts[0] if len(parts) == 1 else np.hstack([np.empty((len(batch), 0), dtype), *parts])
-    labels = [_labels(arrays[position]) for position in request.labels]
+    labels = [as_labels(arrays[position]) for position in request.labels]
     kept = [_plain(arrays[position]) for position in request.kept]
     kept = [array.cast(pa.string()) if _is_text(array.type) else array for array in kept]
     return Chunk(numbers, labels, kept, len(batch))
@@ -174,14 +174,16 @@ def _vectors(array: pa.Array, size: int, dtype: np.dtype, column: int, lenient: 
     return full
 
 
-def _labels(array: pa.Array) -> pa.Array:
+def as_labels(array: pa.Array) -> pa.Array:
+    """Any column as strings, with "" for null and NaN."""
     array = _plain(array)
     try:
         text = array.cast(pa.string())
     except pa.ArrowException:  # Lists, structs, and bytes that are no text.
         return from_strings(list(map(_spelled, array.to_pylist())))
-    if text.null_count:
-        text = pc.coalesce(text, from_utf8(np.zeros(len(text) + 1, np.int32), b""))
+    if text.null_count or pa.types.is_floating(array.type):
+        nothing = from_utf8(np.zeros(len(text) + 1, np.int32), b"")
+        text = pc.if_else(array.is_null(nan_is_null=True), nothing, text)
     return pc.utf8_trim(text, " ")
 
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from kmeans_cli.ingest.formats import grid
 from kmeans_cli.ingest.formats.cells import Kind, Style, column_kind
 from kmeans_cli.ingest.formats.layout import ragged
-from kmeans_cli.ingest.formats.lines import LineTable, Text
+from kmeans_cli.ingest.formats.lines import LineTable
+from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import (
     Chunk,
     Column,
@@ -27,14 +29,10 @@ from kmeans_cli.ingest.sources import Source
 _DEEPEST = 20
 _ONE_A_LINE = "Each line must be one JSON object. For a JSON array, use: jq -c '.[]'"
 
-
-class _Number(str):
-    """A JSON number as it was written, so that a long id keeps all its digits."""
-
-    __slots__ = ()
-
-
-_DECODER = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
+# A number stays as it was written, so that a long id keeps all its digits. Bytes tell it from a
+# string at far less cost than a class of ours would.
+_Number = bytes
+_DECODER = json.JSONDecoder(parse_float=str.encode, parse_int=str.encode, parse_constant=str.encode)
 
 
 class JsonTable(LineTable):
@@ -116,8 +114,10 @@ def _too_deep(line: int) -> Fault:
 
 
 def _cell(value: Any, depth: int = 0) -> str:
+    if isinstance(value, _Number):
+        return value.decode()
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False) if depth and type(value) is str else value
+        return json.dumps(value, ensure_ascii=False) if depth else value
     if depth > _DEEPEST:
         return "..."
     if isinstance(value, list):
@@ -153,12 +153,13 @@ def _parse(
                 raise Fault(line, position, problem, "All vectors must have the same length.")
         rows.append({position: _cell(record.get(keys[position])) for position in texts})
         places.append(line)
-    if not set(map(type, flat)) <= {str, _Number}:
-        flat = list(map(_cell, flat))
-    if style.decimal == ",":
-        flat = [it.replace(".", ",") if isinstance(it, _Number) else it for it in flat]
-    owners = [[position] * columns[position].size for position in request.numbers]
-    numbers = grid.to_numbers(flat, places, list(itertools.chain(*owners)), request, style)
+    owners = [position for position in request.numbers for _ in range(columns[position].size)]
+    if set(map(type, flat)) <= {_Number}:
+        numbers = np.fromiter(map(float, flat), float, len(flat)).reshape(len(rows), len(owners))
+    else:
+        mark = style.decimal.encode()
+        cells = [_cell(it.replace(b".", mark) if isinstance(it, _Number) else it) for it in flat]
+        numbers = grid.to_numbers(cells, places, owners, request, style)
     return grid.with_text(numbers, rows, places, len(lines), request)
 
 

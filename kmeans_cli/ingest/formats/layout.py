@@ -158,7 +158,8 @@ class _Top:
         names = [first.lstrip("# "), *others]
         names = names[1:] if self.blanks and not names[0] else names
         fitting = _hashed([first]) and self.width <= len(names) <= self.length > 1
-        return names if fitting and Kind.NUMBER not in map(kind_of, names) else None
+        prose = any(" " in name.strip() or kind_of(name) is Kind.NUMBER for name in names)
+        return names if fitting and not prose else None
 
     def _numbered_header(self, at: int) -> bool:
         """Names that are numbers in a run: pandas' 0,1,2, or years."""

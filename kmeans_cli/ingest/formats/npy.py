@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from tokenize import TokenError
 
 import numpy as np
+import pyarrow as pa
 from numpy.lib import format as npy
 
 from kmeans_cli.errors import InputError
@@ -25,7 +26,7 @@ from kmeans_cli.ingest.formats.tables import (
 )
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source, mapped
-from kmeans_cli.store.arrays import from_numpy, from_strings
+from kmeans_cli.store.arrays import from_numpy
 
 
 class ArrayTable(Table):
@@ -40,7 +41,7 @@ class ArrayTable(Table):
         self.sample_rows = min(len(array), sample_length(len(names))) if names else 0
 
     def sample(self, position: int) -> Sequence[str]:
-        return _spelled(self._array[: self.sample_rows, position])
+        return _spelled(self._array[: self.sample_rows, position]).to_pylist()
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         length = max(1, CHUNK_VALUES // len(self.columns))
@@ -75,11 +76,17 @@ def _convert(rows: np.ndarray, dtype: np.dtype, request: Request) -> Chunk:
     whole = request.numbers == tuple(range(rows.shape[1]))
     with np.errstate(all="ignore"):
         numbers = np.array(rows if whole else rows[:, request.numbers], dtype, order="C")
-    labels = [from_strings(_spelled(rows[:, position])) for position in request.labels]
-    stored = np.float64 if rows.itemsize > 8 else rows.dtype.newbyteorder("=")
-    kept = [from_numpy(rows[:, position].astype(stored)) for position in request.kept]
+    labels = [_spelled(rows[:, position]) for position in request.labels]
+    kept = [_typed(rows[:, position]) for position in request.kept]
     return Chunk(numbers, labels, kept, len(rows))
 
 
-def _spelled(column: np.ndarray) -> list[str]:
-    return ["" if text == "nan" else text.removesuffix(".0") for text in map(str, column)]
+def _typed(column: np.ndarray) -> pa.Array:
+    stored = np.float64 if column.itemsize > 8 else column.dtype.newbyteorder("=")
+    return from_numpy(column.astype(stored))
+
+
+def _spelled(column: np.ndarray) -> pa.Array:
+    from kmeans_cli.ingest.formats.columnar import as_labels  # Late: it loads pyarrow.compute.
+
+    return as_labels(_typed(column))

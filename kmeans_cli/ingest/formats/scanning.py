@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +11,10 @@ from kmeans_cli.blocks import LARGEST_VALUE
 from kmeans_cli.ingest.formats import cells
 from kmeans_cli.ingest.formats.cells import Style
 from kmeans_cli.ingest.formats.layout import Layout
-from kmeans_cli.ingest.formats.lines import Text
+from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import Chunk, Request
 from kmeans_cli.kernels import parse
-from kmeans_cli.store.arrays import from_utf8
+from kmeans_cli.store.arrays import from_utf8, pooled
 
 
 def scan(
@@ -25,12 +24,12 @@ def scan(
     texts = tuple(dict.fromkeys(request.labels + request.kept))
     wanted = tuple(dict.fromkeys(request.numbers))
     slots = _slots(layout.width, wanted, texts)
-    stops = _fresh(np.int32, len(data) + 16)
+    stops = pooled(np.int32, len(data) + 16)
     most = min(parse.find_stops(data, size, ord(delimiter), stops), size // layout.width) + 2
-    numbers = _fresh(np.float64, most, len(wanted))
+    numbers = pooled(np.float64, most, len(wanted))
     spans = np.empty((most, len(texts), 2), np.int32)
     lines = np.empty(most, np.int32)
-    odd = _fresh(np.int32, size // 16 + 16, 4)
+    odd = pooled(np.int32, size // 16 + 16, 4)
     work = np.empty(len(wanted), np.int64), np.empty(len(wanted))
     marks = ord(delimiter), ord(style.decimal), ord("#")
     rows, span, used, odd_count, empty_count = parse.split_rows(
@@ -55,12 +54,6 @@ def scan(
     labels = [_gather(data, spans, slots[column, 1], trim=True) for column in request.labels]
     kept = [_gather(data, spans, slots[column, 1], trim=False) for column in request.kept]
     return Chunk(numbers, labels, kept, span, lines, clean, text.tobytes(used))
-
-
-def _fresh(dtype: type, *shape: int) -> np.ndarray:
-    """`np.empty` from Arrow's pool, which reuses memory that the system would clear each time."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
 
 
 @functools.lru_cache(4)

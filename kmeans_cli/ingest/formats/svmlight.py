@@ -15,7 +15,8 @@ from kmeans_cli.blocks import Matrix, sparse_matrix
 from kmeans_cli.ingest.formats import cells, delimited, grid
 from kmeans_cli.ingest.formats.cells import Kind, Style
 from kmeans_cli.ingest.formats.layout import Layout
-from kmeans_cli.ingest.formats.lines import LineTable, Text
+from kmeans_cli.ingest.formats.lines import LineTable
+from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import (
     MOST_SPARSE_COLUMNS,
     Chunk,

@@ -155,7 +155,7 @@ def column_names(written: Sequence[str]) -> list[str]:
     """Names that tell all columns apart: a repeat gets a number, and a blank gets its position."""
     names: dict[str, None] = {}
     for position, name in enumerate(written, 1):
-        name = " ".join(name.split()) or f"column {position}"
+        name = " ".join(name.encode(errors="replace").decode().split()) or f"column {position}"
         while name in names:
             name = f"{name} ({position})"
         names[name] = None

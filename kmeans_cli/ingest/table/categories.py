@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from kmeans_cli import events
+from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.formats.cells import shown
 from kmeans_cli.ingest.formats.tables import CHUNK_VALUES
 from kmeans_cli.ingest.sources import natural_key
 from kmeans_cli.ingest.table.naming import counted
-from kmeans_cli.store.arrays import to_numpy
+from kmeans_cli.store.arrays import pooled, to_numpy
 from kmeans_cli.store.vectors import Batch
 
 MOST_LEVELS = 300
@@ -59,10 +61,16 @@ class Category:
             self.first_unseen = self.first_unseen or level
         return self._codes.get(level, _UNSEEN)
 
-    def one_hot(self, codes: np.ndarray) -> np.ndarray:
-        """An unseen level sets no column, and a missing one makes them all NaN."""
-        order = np.array([self._codes[level] for level in self.levels])
-        return np.where(np.isnan(codes)[:, None], np.nan, codes[:, None] == order)
+    def one_hot(self, codes: np.ndarray, values: np.ndarray, start: int) -> int:
+        """Set this category's columns, which hold zeros and begin at `start`. Returns their end.
+
+        An unseen level sets none, and a missing one makes them all NaN.
+        """
+        places = start + np.argsort([self._codes[level] for level in self.levels])
+        rows = np.flatnonzero(codes >= 0)
+        values.reshape(-1)[rows * values.shape[1] + places[codes[rows].astype(np.intp)]] = 1
+        values[np.flatnonzero(np.isnan(codes)), start : start + len(places)] = np.nan
+        return start + len(places)
 
     def report(self) -> None:
         if self.unseen_rows:
@@ -77,19 +85,39 @@ def with_codes(batch: Batch, categories: Sequence[Category], cells: Sequence[pa.
     """The batch with one more column for each category."""
     if not categories:
         return batch
-    values = batch.block.values
-    codes = [category.codes(column) for category, column in zip(categories, cells, strict=True)]
-    return batch.holding(np.column_stack([values, *codes]).astype(values.dtype, copy=False))
+    values = _widened(np.ascontiguousarray(batch.block.values), batch.block.width + len(categories))
+    for place, (category, column) in enumerate(zip(categories, cells, strict=True)):
+        values[:, batch.block.width + place] = category.codes(column)
+    return batch.holding(values)
 
 
-def expanded(batch: Batch, categories: Sequence[Category]) -> Iterator[Batch]:
-    """The reverse: each of those columns becomes one for each level."""
+def expanded(
+    batches: Iterable[Batch], categories: Sequence[Category], engine: Engine
+) -> Iterable[Batch]:
+    """Then each of those columns becomes one for each level."""
     if not categories:
-        yield batch
-        return
-    numbers = batch.block.width - len(categories)
-    width = numbers + sum(len(category.levels) for category in categories)
-    for piece in batch.slices(CHUNK_VALUES // max(1, width)):
-        values = piece.block.values
-        parts = [it.one_hot(values[:, at]) for at, it in enumerate(categories, numbers)]
-        yield piece.holding(np.concatenate([values[:, :numbers], *parts], 1, dtype=values.dtype))
+        return batches
+    levels = sum(len(category.levels) for category in categories)
+    pieces = (
+        it for batch in batches for it in batch.slices(CHUNK_VALUES // (batch.block.width + levels))
+    )
+    return engine.local().each(functools.partial(_expand, categories, levels), pieces)
+
+
+def _expand(categories: Sequence[Category], levels: int, batch: Batch) -> Batch:
+    coded = batch.block.values
+    start = numbers = batch.block.width - len(categories)
+    values = _widened(coded[:, :numbers], numbers + levels)
+    for place, category in enumerate(categories, numbers):
+        start = category.one_hot(coded[:, place].copy(), values, start)
+    return batch.holding(values)
+
+
+def _widened(values: np.ndarray, width: int) -> np.ndarray:
+    """With zeros on the right. NumPy copies short rows much faster as one item each."""
+    wide = pooled(values.dtype, len(values), width)
+    wide.fill(0)
+    if values.size:
+        row = f"V{values[0].nbytes}"
+        wide[:, : values.shape[1]].view(row)[:] = values.view(row)
+    return wide

@@ -16,7 +16,7 @@ from kmeans_cli.ingest.matrices import reshaped, rows_with
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
-from kmeans_cli.ingest.spooling import spool
+from kmeans_cli.ingest.spooling import exhausted
 from kmeans_cli.ingest.table import matching
 from kmeans_cli.ingest.table.categories import Category, expanded, with_codes
 from kmeans_cli.ingest.table.naming import counted
@@ -89,14 +89,16 @@ def _fit(
             yield with_codes(rows.batch.holding(values), categories, rows.categories)
 
     # The levels decide the width, and are known only after the last row.
-    batches = spool(coded(), scratch / "codes").batches() if categories else coded()
+    batches = coded()
+    if categories:
+        batches = exhausted(batches, scratch / "codes", engine.resources.memory)
     levels = [category.levels for category in categories]
     if [] in levels:
         message = f"--categorical: {categories[levels.index([])].name} is empty in every row."
         raise InputError(message, "Leave it out.")
     watch = VarianceWatch()
     watching = not roles.one_vector and options.scale in (None, "none")
-    for batch in (piece for whole in batches for piece in expanded(whole, categories)):
+    for batch in expanded(batches, categories, engine):
         if watching:
             watch.add(batch)
         yield batch
@@ -143,12 +145,17 @@ def _encode(
     known = zip(roles.categories, preparation.recipe["levels"], strict=True)
     categories = [Category(roles.columns[position], levels) for position, levels in known]
     width, cut = _number_width(preparation), 0
-    for rows in RowReader(given, roles, rule).read(engine):
-        values = rows.batch.block.values
-        if not isinstance(values, np.ndarray):
-            cut += int(rows_with(values, values.indices >= width).sum())
-        batch = rows.batch.holding(reshaped(values, width, preparation.sparse))
-        yield from expanded(with_codes(batch, categories, rows.categories), categories)
+
+    def coded() -> Iterator[Batch]:
+        nonlocal cut
+        for rows in RowReader(given, roles, rule).read(engine):
+            values = rows.batch.block.values
+            if not isinstance(values, np.ndarray):
+                cut += int(rows_with(values, values.indices >= width).sum())
+            batch = rows.batch.holding(reshaped(values, width, preparation.sparse))
+            yield with_codes(batch, categories, rows.categories)
+
+    yield from expanded(coded(), categories, engine)
     name = given.first.source.name
     if cut:
         message = (

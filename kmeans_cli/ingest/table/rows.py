@@ -156,7 +156,7 @@ class RowReader:
             return False
         with np.errstate(all="ignore"):
             summed = chunk.numbers if chunk.clean else np.nan_to_num(chunk.numbers)
-            sums = self._sums + summed.sum(axis=0)
+            sums = self._sums + np.einsum("ij->j", summed)
             self._sums = 0.0 if chunk.last else sums
             if not chunk.last or not TOTALS.fullmatch(caption := captions[-1].as_py()):
                 return False

@@ -1,0 +1,146 @@
+"""Inputs named by s3://, gs:// and hdfs:// URIs, which `pyarrow.fs` reads."""
+
+from __future__ import annotations
+
+import contextlib
+import fnmatch
+import functools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+import pyarrow as pa
+from pyarrow import fs
+
+from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.ingest.sources import OUR_MARKS, Source, is_hidden, natural_key
+
+_SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "hdfs": "hdfs"}  # s3a is Hadoop's name.
+_HINTS = {
+    "s3": "Check the URI, the AWS credentials, AWS_REGION and AWS_ENDPOINT_URL.",
+    "gs": "Check the URI and Google's application default credentials.",
+    "hdfs": "Check the URI, JAVA_HOME, HADOOP_HOME and CLASSPATH.",
+}
+_WILD = re.compile(r"[*?[]")
+
+
+@dataclass(frozen=True)
+class Store:
+    """A bucket or a name node. It holds no credentials: each process finds its own."""
+
+    scheme: str
+    authority: str
+    endpoint: str | None = None
+    region: str | None = None
+
+    @classmethod
+    def named(cls, scheme: str, authority: str) -> Store:
+        if scheme != "s3":
+            return cls(scheme, authority)
+        given = os.environ.get
+        endpoint = given("AWS_ENDPOINT_URL_S3") or given("AWS_ENDPOINT_URL")
+        return cls(scheme, authority, endpoint, given("AWS_REGION") or given("AWS_DEFAULT_REGION"))
+
+    @property
+    def root(self) -> str:
+        """What pyarrow puts before the path in a URI."""
+        return "" if self.scheme == "hdfs" else self.authority
+
+    @contextlib.contextmanager
+    def explained(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, pa.ArrowException) as error:
+            reason = str(error).partition("\n")[0].rstrip(".")
+            raise InputError(f"{name} cannot be read: {reason}.", _HINTS[self.scheme]) from None
+
+
+@functools.lru_cache(maxsize=16)
+def file_system(store: Store) -> fs.FileSystem:
+    if store.endpoint or store.region:
+        region = store.region or "us-east-1"  # Without one, the SDK would look for a machine's own.
+        return fs.S3FileSystem(endpoint_override=store.endpoint, region=region)
+    return fs.FileSystem.from_uri(f"{store.scheme}://{store.authority}/")[0]
+
+
+@dataclass(kw_only=True)
+class RemoteSource(Source):
+    store: Store
+    key: str
+    listed: dict[str, Any] = field(repr=False)  # Kept, because each look would be a request.
+
+    def signature(self) -> dict[str, Any]:
+        return self.listed
+
+    def _raw(self) -> IO[bytes]:
+        with self._explained():
+            return file_system(self.store).open_input_file(self.key)
+
+    def _explained(self) -> Any:
+        return self.store.explained(self.name)
+
+
+def expand_uri(uri: str) -> list[Source]:
+    """The files of an object, a directory or a glob, by the same rules as for local names."""
+    scheme, _, rest = uri.partition("://")
+    authority, _, path = rest.partition("/")
+    if scheme.lower() not in _SCHEMES:
+        message = f"{scheme}:// inputs cannot be read."
+        raise UsageError(message, "Give a path, or an s3://, gs:// or hdfs:// URI.")
+    if re.search(":.*@", rest):  # The command line is stored with the result.
+        message = f"This {scheme}:// URI holds a secret, which would be stored with the result."
+        raise UsageError(message, "Put credentials in the environment.")
+    store, prefix = Store.named(_SCHEMES[scheme.lower()], authority), f"{scheme}://{authority}"
+    with store.explained(uri):
+        found = _listed(store, [name for name in path.split("/") if name], uri)
+    found.sort(key=lambda info: list(map(natural_key, info.path.split("/"))))
+    sources: list[Source] = []
+    for info in found:
+        name = prefix + info.path.removeprefix(store.root)
+        listed = {"name": name, "size": info.size, "mtime_ns": info.mtime_ns}
+        sources.append(RemoteSource(name, None, store=store, key=info.path, listed=listed))
+    return sources
+
+
+def _listed(store: Store, names: list[str], uri: str) -> list[Any]:
+    system, whole = file_system(store), "/".join([store.root, *names]) or "/"
+    info = system.get_file_info(whole)
+    if info.is_file:
+        return [info]
+    exists = info.type != fs.FileType.NotFound
+    fixed = next((at for at, name in enumerate(names) if not exists and _WILD.search(name)), None)
+    if fixed is None and not exists:
+        raise InputError(f"{uri} does not exist.", _HINTS[store.scheme])
+    top = "/".join([store.root, *names[:fixed]])
+    pattern = [] if fixed is None else names[fixed:]
+    below = system.get_file_info(fs.FileSelector(top or "/", allow_not_found=True, recursive=True))
+    parts = {it.path: tuple(it.path[len(top) + 1 :].split("/")) for it in below}
+    ours = {names[:-1] for names in parts.values() if names[-1] in OUR_MARKS}
+    if () in ours and not pattern:
+        message = f"{uri} was written by kmeans-cli, and only raw input is read from a URI."
+        raise InputError(message, "Copy it to a file system.")
+    found = [
+        it
+        for it in below
+        if it.is_file
+        and _matches(parts[it.path], pattern)
+        and not any(parts[it.path][:depth] in ours for depth in range(1, len(parts[it.path])))
+    ]
+    if not found:
+        problem = "matches no file" if pattern else "holds no files"
+        raise InputError(f"{uri} {problem}.", "Names that start with . or _ are skipped.")
+    return found
+
+
+def _matches(names: Sequence[str], pattern: Sequence[str]) -> bool:
+    """Whether the pattern names this file, or a directory above it."""
+    if not pattern or not names:
+        return not pattern and not any(map(is_hidden, names))
+    if pattern[0] == "**":
+        deeper = not is_hidden(names[0]) and _matches(names[1:], pattern)
+        return deeper or _matches(names, pattern[1:])
+    visible = is_hidden(pattern[0]) or not is_hidden(names[0])
+    fits = visible and fnmatch.fnmatchcase(names[0], pattern[0])
+    return fits and _matches(names[1:], pattern[1:])

@@ -1,0 +1,1 @@
+"""Vectors from documents and strings."""
