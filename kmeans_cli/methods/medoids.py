@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.kernels.swaps import keep_closest
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods.kmeans import Statistics
-from kmeans_cli.methods.model import Assignment, Step
+from kmeans_cli.methods.kmeans import KMeans, Statistics
+from kmeans_cli.methods.model import Step
 from kmeans_cli.methods.moments import moments_of
-from kmeans_cli.methods.nearest import nearest, nearest_labels
+from kmeans_cli.methods.nearest import nearest_labels
 from kmeans_cli.methods.targets import Targets
-from kmeans_cli.store.clusters import Clusters, StoredModel
+from kmeans_cli.store.clusters import Clusters
 from kmeans_cli.store.vectors import Vectors
 
 _NEAR_MEAN = 12
@@ -30,29 +31,15 @@ _REAL_GAIN = 1e-12  # of a cluster's total distance
 
 
 @dataclass(frozen=True, eq=False)
-class Medoids:
-    clusters: Clusters  # extra["medoid_row"] is each medoid's row of the input
-    measure: Measure
+class Medoids(KMeans):
+    """It assigns as k-means does. `clusters.extra["medoid_row"]` is each medoid's input row."""
+
+    method: str = "kmedoids"
 
     @classmethod
     def at(cls, data: Dataset, positions: np.ndarray, ids: np.ndarray, measure: Measure) -> Medoids:
         clusters = Clusters.at(data.take(positions).dense(), ids)
         return cls(replace(clusters, extra={"medoid_row": _input_rows(data, positions)}), measure)
-
-    @classmethod
-    def restore(cls, stored: StoredModel) -> Medoids:
-        return cls(stored.clusters, Measure.create(**stored.measure))
-
-    def stored(self) -> StoredModel:
-        return StoredModel("kmedoids", self.clusters, self.measure.arguments())
-
-    @cached_property
-    def targets(self) -> Targets:
-        return Targets(self.measure, self.clusters.centers)
-
-    def assign(self, block: Block) -> Assignment:
-        labels, terms = nearest(block, self.targets)
-        return Assignment(labels, self.measure.distances(terms))
 
     def total_distance(self, block: Block) -> float:
         return block.weighted_sum(self.assign(block).distances)
@@ -84,7 +71,7 @@ class Medoids:
         return Step(Medoids(clusters, self.measure), statistics.cost, self.targets.shifts(centers))
 
     def with_converged(self, converged: np.ndarray) -> Medoids:
-        return replace(self, clusters=replace(self.clusters, converged=converged))
+        return cast(Medoids, super().with_converged(converged))
 
     def _totals(self, tried: Block, block: Block) -> np.ndarray:
         """Each cluster's total distance to its medoid, and then to each row tried for it."""
