@@ -98,7 +98,7 @@ class Cut:
             raise too_few_points(self.k, leaves)
         raise InputError(
             f"{self.k} clusters were asked for, but the tree has {leaves} preclusters.",
-            "Lower -k, or build the tree with a larger --precluster.",
+            "Lower -k. If there are more distinct rows, a larger --precluster gives more.",
         )
 
     def of(self, linkage: np.ndarray) -> tuple[np.ndarray, float]:

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
-
 import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
-from kmeans_cli.errors import InputError
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods.draws import kmeans_plus_plus
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.loop import Fit, Stopping, iterate
-from kmeans_cli.methods.nearest import nearest_labels
-from kmeans_cli.methods.repeats import distinct_in
+from kmeans_cli.methods.nearest import nearest, nearest_labels
+from kmeans_cli.methods.repeats import distinct_in, distinct_rows
 from kmeans_cli.methods.sample import draw_sample
+from kmeans_cli.methods.targets import Targets
 from kmeans_cli.store.clusters import Clusters
 
 # The tree merges these clusters again, so where exactly their borders lie matters little.
 _STOPPING = Stopping(max_iter=20, tolerance=1e-2)
-_PER_SAMPLED_CLUSTER = 10
+_PER_FIRST_SEED = 10
 
 
 def precluster(data: Dataset, measure: Measure, count: int, seed: int) -> tuple[Block, np.ndarray]:
@@ -45,11 +42,17 @@ def precluster(data: Dataset, measure: Measure, count: int, seed: int) -> tuple[
 
 
 def _seeds(data: Dataset, measure: Measure, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each seed costs a pass, so they come from a sample, unless that has too few distinct rows."""
-    sample = draw_sample(data, 1 + count // _PER_SAMPLED_CLUSTER, measure, rng).rows
-    with contextlib.suppress(InputError):
-        return kmeans_plus_plus(data.holding(sample), count, measure, rng)
-    try:
-        return kmeans_plus_plus(data, count, measure, rng)
-    except InputError as error:  # Distinct rows can be one point, as parallel ones are by cosine.
-        raise InputError(error.message, error.hint.replace("-k ", "--precluster ")) from None
+    """As k-means++ on a sample, but many at a time: one pass for each would take too long."""
+    sample = draw_sample(data, 1 + count // _PER_FIRST_SEED, measure, rng)
+    rows, newest = distinct_rows(sample.rows)[0], sample.seeds
+    seeds, terms = newest, np.full(len(rows), np.inf)
+    while len(seeds) < count:
+        terms = np.minimum(terms, nearest(rows, Targets(measure, newest))[1])
+        chances = measure.costs(terms) * rows.row_weights
+        if not chances.any():
+            break
+        chances /= chances.sum()
+        wanted = min(count - len(seeds), 1 + len(seeds) // 4, np.count_nonzero(chances))
+        newest = rows.take(rng.choice(len(rows), wanted, replace=False, p=chances)).dense()
+        seeds = np.concatenate([seeds, newest])
+    return seeds

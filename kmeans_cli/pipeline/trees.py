@@ -43,7 +43,7 @@ def hclust(job: Job, growth: Growth, cut: Cut) -> None:
             leaves, positions = precluster(work.data, measure, growth.precluster, job.seed)
         else:
             leaves, positions = held_rows(work.data, "add --precluster 2000")
-        cut.require_leaves(len(leaves), len(leaves) == growth.precluster)
+        cut.require_leaves(len(leaves), bool(growth.precluster))
         events.stage(
             "tree",
             f"Building the {name} tree of {len(leaves):,} leaves under the {measure.name} measure",
@@ -72,7 +72,7 @@ def cut_again(job: Job, source: Path, growth: Growth, cut: Cut) -> None:
     earlier = open_result(source)
     tree, stored = read_tree(earlier), MemberModel.restore(earlier.model)
     preclusters = stored.parameters["precluster"]
-    cut.require_leaves(len(tree.weights), len(tree.weights) == preclusters)
+    cut.require_leaves(len(tree.weights), bool(preclusters))
 
     def method(work: Workspace) -> None:
         if work.vectors.manifest.fingerprint != earlier.vectors.manifest.fingerprint:

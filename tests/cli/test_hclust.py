@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist
+from sklearn.datasets import dump_svmlight_file
 
 from kmeans_cli.methods.point_set import PointSet
 from kmeans_cli.pipeline import in_memory, trees
@@ -33,7 +34,7 @@ def clusters(output):
 
 def predicted(cli, output, path):
     printed = cli("predict", "--model", output, "-i", path).stdout
-    return pd.read_csv(io.StringIO(printed), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(printed))
 
 
 @pytest.fixture
@@ -170,6 +171,26 @@ def test_text_is_clustered_by_cosine(cli, way):
     assert predicted(cli, "out", "new.txt")["cluster"].tolist() == [1, 0]
 
 
+@pytest.mark.parametrize(
+    "words",
+    ["hclust -k 3", "hclust -k 3 --divisive", "hclust -k 3 --precluster 9", "dbscan --eps 2"],
+)
+def test_sparse_rows_are_clustered_and_predicted(cli, words):
+    rng, truth = np.random.default_rng(7), np.arange(90) % 3
+    values = (5 + rng.random((110, 12)).round(1)) * (
+        np.arange(12) % 3 == np.arange(110)[:, None] % 3
+    )
+    dump_svmlight_file(values[:90], np.zeros(90), "rows.svm", zero_based=False)
+    dump_svmlight_file(values, np.zeros(110), "more.svm", zero_based=False)
+    cli(*words.split(), "-i", "rows.svm", "-o", "out")
+    assert Result(Path("out")).vectors.sparse
+    assert_array_equal(labels("out"), truth)
+    assert_allclose(
+        np.stack(clusters("out")["center"]), values[:90].reshape(30, 3, 12).mean(axis=0)
+    )
+    assert_array_equal(predicted(cli, "out", "more.svm")["cluster"], np.arange(110) % 3)
+
+
 def test_too_large_a_table_is_refused_and_the_offered_preclusters_work(cli):
     truth = np.arange(9000) % 3
     np.save("many.npy", np.random.default_rng(4).normal(size=(9000, 2)) + 20 * truth[:, None])
@@ -179,6 +200,15 @@ def test_too_large_a_table_is_refused_and_the_offered_preclusters_work(cli):
     assert not Path("out").exists()
     cli(*job, "--memory", "256M", "--precluster", 40)
     assert_array_equal(labels("out"), truth)
+
+
+def test_preclusters_keep_a_tiny_distant_group(cli):
+    values = np.random.default_rng(6).normal(size=(60_000, 2))
+    values[[7, 30_000, 59_999]] += 1000
+    np.save("many.npy", values)
+    cli("hclust", "-i", "many.npy", "-o", "out", "-k", 2, "--precluster", 50)
+    assert np.flatnonzero(labels("out")).tolist() == [7, 30_000, 59_999]
+    assert len(read_tree(Result(Path("out"))).weights) == 50
 
 
 def test_rows_too_many_to_hold_are_merged_block_by_block(cli, monkeypatch):
