@@ -180,8 +180,8 @@ def test_sparse_rows_are_clustered_and_predicted(cli, words):
     values = (5 + rng.random((110, 12)).round(1)) * (
         np.arange(12) % 3 == np.arange(110)[:, None] % 3
     )
-    dump_svmlight_file(values[:90], np.zeros(90), "rows.svm", zero_based=False)
-    dump_svmlight_file(values, np.zeros(110), "more.svm", zero_based=False)
+    dump_svmlight_file(values[:90], np.zeros(90), "rows.svm")
+    dump_svmlight_file(values, np.zeros(110), "more.svm")
     cli(*words.split(), "-i", "rows.svm", "-o", "out")
     assert Result(Path("out")).vectors.sparse
     assert_array_equal(labels("out"), truth)
