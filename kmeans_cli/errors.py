@@ -26,6 +26,10 @@ class StoreError(KMeansError):
     """A stored directory is missing, unfinished, damaged or in the way."""
 
 
+class ClusterError(KMeansError):
+    """The Dask cluster cannot be reached, or cannot do the work. The job can be resumed."""
+
+
 class UsageError(KMeansError, ValueError):
     """The options are incomplete or contradict each other."""
 

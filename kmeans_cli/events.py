@@ -30,5 +30,10 @@ def warn(message: str, **fields: object) -> None:
     _emit(logging.WARNING, "warning", message, fields)
 
 
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """As in "1 row" and "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def _emit(level: int, event: str, message: str, fields: dict[str, object]) -> None:
     log.log(level, "%s", message, extra={"event": event, "fields": fields})

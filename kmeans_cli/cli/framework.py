@@ -71,6 +71,15 @@ class Number(click.FloatRange):
         return number
 
 
+class LocalPath(click.Path):
+    """A Path would turn s3://bucket into a directory called `s3:`, and an unset $OUT into `.`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "" or re.match(r"[a-z][a-z0-9]+://", str(value)):
+            self.fail(f"{value!r} is not a path on a file system.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
 def _common_options() -> list[click.Parameter]:
     shown = functools.partial(GroupedOption, group="Messages")
     ignored = functools.partial(GroupedOption, hidden=True, expose_value=False)

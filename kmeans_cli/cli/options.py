@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
-from kmeans_cli.cli.framework import TYPED, Decorator, Number, bundle, option
+from kmeans_cli.cli.framework import TYPED, Decorator, LocalPath, Number, bundle, option
 from kmeans_cli.cli.input_options import input_options
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.pipeline.job import Job, Marking, MeasureChoice
 
-PATH = click.Path(path_type=Path)
+PATH = LocalPath(path_type=Path)
 COUNT = click.IntRange(min=1)
 POSITIVE = Number(min=0, min_open=True)
 _LEAST_MEMORY = 2**28

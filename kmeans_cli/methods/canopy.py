@@ -64,7 +64,7 @@ def find_canopies(data: Dataset, measure: Measure, thresholds: Thresholds) -> KM
 
 
 def _one_pass(data: Dataset, measure: Measure, loose: float, tight: float, least: int) -> Clusters:
-    positions, founders = _founders(data, measure, tight)
+    positions, founders = data.in_one_place(partial(_founders, measure=measure, tight=tight))
     moments: Moments = data.total(partial(_members, founders, positions, loose)).complete()
     ids = np.flatnonzero(moments.counts > least)
     if not len(ids):

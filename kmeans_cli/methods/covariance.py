@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.errors import InputError
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods.moments import moments_of
+from kmeans_cli.methods.moments import as_one_cluster
 
 MOST_COLUMNS = 4096
 _DENSE_VALUES = 2**20
@@ -30,7 +29,7 @@ def fitted_to(measure: Measure, data: Dataset) -> Measure:
             f"and the data has {data.width:,}.",
             "Choose fewer columns, or another measure.",
         )
-    whole = data.total(_as_one_cluster).complete()
+    whole = data.total(as_one_cluster).complete()
     mean, varying = whole.sums[0] / whole.weights[0], whole.radii()[0] > 0
     if not varying.any():
         return replace(measure, inverse_covariance=np.eye(data.width))
@@ -42,10 +41,6 @@ def fitted_to(measure: Measure, data: Dataset) -> Measure:
     events.note("Estimated the inverse covariance from the data.")
     inverse = np.linalg.pinv(covariance / scale, rtol=1e-12, hermitian=True) / scale
     return replace(measure, inverse_covariance=inverse * np.outer(varying, varying))
-
-
-def _as_one_cluster(block: Block) -> Any:
-    return moments_of(block, np.zeros(len(block), np.int32), 1)
 
 
 def _scatter(mean: np.ndarray, block: Block) -> np.ndarray:

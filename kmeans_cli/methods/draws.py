@@ -15,6 +15,7 @@ import numpy as np
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.kernels.distances import COSINE
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.nearest import nearest, pairs_within
@@ -44,9 +45,8 @@ def kmeans_plus_plus(
 
 
 def too_few_points(k: int, distinct: int) -> InputError:
-    points = "point" if distinct == 1 else "points"
     return InputError(
-        f"{k} clusters were asked for, but the input has {distinct} distinct {points}.",
+        f"{k} clusters were asked for, but the input has {counted(distinct, 'distinct point')}.",
         f"Use -k {distinct} or lower.",
     )
 

@@ -112,6 +112,10 @@ def moments_of(
     return SparseMoments(counts, weights.astype(float), block.width, cells[:used], entries[:used])
 
 
+def as_one_cluster(block: Block) -> Moments | SparseMoments:
+    return moments_of(block, np.zeros(len(block), np.int32), 1)
+
+
 def tracked_moments(block: Block, labels: np.ndarray, k: int) -> Moments | SparseMoments:
     """The same, in the time of what changed since the last call. Valid until the next call."""
     if block.sparse:

@@ -6,13 +6,10 @@ do so. The floor also does not depend on k, or BIC would compare floors instead 
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset
-from kmeans_cli.methods.moments import moments_of
+from kmeans_cli.methods.moments import as_one_cluster
 
 _SHARE = 1e-6
 _ROUNDING = 1e-13  # of a value
@@ -22,17 +19,13 @@ _SAMPLE_VALUES = 2**21
 
 
 def variance_floor(data: Dataset) -> np.ndarray:
-    whole = data.total(_as_one_cluster).complete()
+    whole = data.total(as_one_cluster).complete()
     count = min(data.count, _SAMPLE_ROWS, max(2 * _WINDOWS, _SAMPLE_VALUES // data.width))
     sample = np.sort(data.take(np.arange(count) * data.count // count).dense(), axis=0)
     scales = np.minimum(whole.radii()[0], _usual_window(sample))
     scales[scales == 0] = scales[scales > 0].min() if scales.any() else 1.0
     rounding = _ROUNDING * np.abs(sample[count // 2])
     return np.maximum(_SHARE * scales**2, np.maximum(rounding**2, 1e-290))
-
-
-def _as_one_cluster(block: Block) -> Any:
-    return moments_of(block, np.zeros(len(block), np.int32), 1)
 
 
 def _usual_window(rising: np.ndarray) -> np.ndarray:

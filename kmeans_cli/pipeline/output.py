@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from kmeans_cli import events
-from kmeans_cli.errors import KMeansError, StoreError
+from kmeans_cli.errors import ClusterError, KMeansError, StoreError
 from kmeans_cli.pipeline import publishing
 from kmeans_cli.pipeline.lock import locked
 from kmeans_cli.store import layout, manifest
@@ -32,9 +32,13 @@ def open_output(path: Path, overwrite: bool, inputs: Sequence[Path]) -> Iterator
             output = Output(path, overwrite, inputs)
             try:
                 yield output
-            except KMeansError:
-                # Bad input has nothing to resume. A signal or a full disk does.
-                if output.begun and not publishing.is_committed(path):
+            except KMeansError as error:
+                # Bad input has nothing to resume. A signal, a full disk or a lost cluster does.
+                if (
+                    output.begun
+                    and not isinstance(error, ClusterError)
+                    and not publishing.is_committed(path)
+                ):
                     publishing.discard_staged(path)
                 raise
     finally:

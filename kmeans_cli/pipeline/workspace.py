@@ -16,6 +16,7 @@ from kmeans_cli import events
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.engine.start import start_engine
 from kmeans_cli.errors import GateError, StoreError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.labelling import Labeller, distance_quantile
@@ -142,9 +143,11 @@ class Workspace:
     def iterate(self, seeds: IterativeModel, stopping: Stopping) -> Fit:
         """Run the loop into clusters-N."""
         k = len(seeds.clusters)
-        events.stage("iterate", f"Iterating {k:,} clusters under the {seeds.measure.name} measure")
+        events.stage(
+            "iterate", f"Iterating {counted(k, 'cluster')} under the {seeds.measure.name} measure"
+        )
         fit = iterate_into(self.output, self.data, seeds, stopping, self.job.keep_iterations)
-        passes = f"{len(fit.history)} {'pass' if len(fit.history) == 1 else 'passes'}"
+        passes = counted(len(fit.history), "pass", "passes")
         if fit.converged:
             events.note(f"Converged after {passes}.")
         elif self.job.require_convergence:
@@ -170,9 +173,11 @@ class Workspace:
         if before:
             summary["moved"] = self._check_moved(totals)
         described = self._summary(fit, labeller, totals) | summary
-        unlabelled = f", {described['outliers']:,} points in none" if described["outliers"] else ""
+        unlabelled = (
+            f", {counted(described['outliers'], 'point')} in none" if described["outliers"] else ""
+        )
         events.note(
-            f"{described['k']:,} clusters, cost {totals.cost:.9g}{unlabelled}.",
+            f"{counted(described['k'], 'cluster')}, cost {totals.cost:.9g}{unlabelled}.",
             k=described["k"],
             cost=totals.cost,
         )
@@ -180,7 +185,7 @@ class Workspace:
 
     def _check_moved(self, totals: Totals) -> float:
         share, most = totals.moved / self.data.count, self.job.max_moved
-        moved = f"{totals.moved:,} rows ({share:.2%}) changed cluster since {self.job.start_from}"
+        moved = f"{counted(totals.moved, 'row')} ({share:.2%}) changed cluster since {self.job.start_from}"
         if most is not None and share > most:
             raise GateError(
                 f"{moved}, which is over the limit of {most * 100:g}%. Nothing was published.",

@@ -22,6 +22,7 @@ RUN = "run -i in.txt -o out -k 2"
         (f"{RUN} -k 3", "-k is given twice"),
         (f"{RUN} -cd nan", "nan"),
         (f"{RUN} -x 0", "-x"),
+        ("run -i in.txt -k 2 -o s3://bucket/out", "not a path on a file system"),
         (f"{RUN} -dm euclidian", "Choose from euclidean"),
         (f"{RUN} --memory 5", "at least 256M"),
         (f"{RUN} -t1 5 -t2 3", "both say where to start"),
