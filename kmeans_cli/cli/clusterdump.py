@@ -88,7 +88,6 @@ def clusterdump(
     from kmeans_cli.measures import canonical_name
     from kmeans_cli.pipeline import dump
     from kmeans_cli.pipeline.files import output_file
-    from kmeans_cli.report.colors import cluster_colors
     from kmeans_cli.report.dumps.writer import DumpStyle
     from kmeans_cli.report.table import cluster_table
 
@@ -103,8 +102,7 @@ def clusterdump(
             style = DumpStyle(form, 10 if words is None else words, substring, escape)
             dump.dump(file, dumped, style, sample, engine)
         elif output is None and console.is_terminal(sys.stdout):
-            colors = cluster_colors(dumped.listing.clusters.centers)
-            print_table(cluster_table(dumped.profile(engine), words), colors)
+            print_table(cluster_table(dumped.profile(engine), words), dumped.listing.colors)
         else:
             file.write(cluster_table(dumped.profile(engine), words).text().encode())
         file.write(scores.encode())

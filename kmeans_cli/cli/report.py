@@ -2,6 +2,7 @@ from pathlib import Path
 
 import click
 
+from kmeans_cli.cli.dump_options import dictionary_options
 from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.options import PATH, resource_options
 from kmeans_cli.engine.resources import Resources
@@ -45,6 +46,7 @@ by_option = option(
     help="The scatter plot's two columns, or a histogram's one, by name or number from 1. "
     "Default: the first two principal components.",
 )
+@dictionary_options
 @resource_options
 def report(
     given: str,
@@ -52,6 +54,7 @@ def report(
     by: tuple[str, ...],
     plot: str | None,
     axes: str | None,
+    dictionary: str | None,
     resources: Resources,
 ) -> None:
     """Explain a result in one HTML file, or draw one plot of it.
@@ -66,4 +69,4 @@ def report(
     from kmeans_cli.pipeline.report import Request, report
 
     with start_engine(resources) as engine:
-        report(open_result(given), Request(output, plot, axes, by), engine)
+        report(open_result(given), Request(output, plot, axes, by, dictionary), engine)

@@ -81,13 +81,12 @@ def _show(output: Path, report: Path | None, sample: int | None, engine: Any) ->
         preview(file, dumped, sample, engine)
     if not console.is_terminal(sys.stdout):
         return
-    from kmeans_cli.report.colors import cluster_colors
     from kmeans_cli.report.columns import aligned
     from kmeans_cli.report.table import cluster_table
 
     print()
     table = cluster_table(dumped.profile(engine), most=_MOST_TABLE_ROWS)
-    print_table(table, cluster_colors(dumped.listing.clusters.centers))
+    print_table(table, dumped.listing.colors)
     if (k := len(dumped.listing.clusters)) > _MOST_TABLE_ROWS:
         print(f"The {_MOST_TABLE_ROWS} largest of {k:,}; `clusterdump -of TABLE` lists all.")
     paths = dumped.paths() | ({"Report": report} if report else {})

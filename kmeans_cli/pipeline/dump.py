@@ -30,7 +30,6 @@ from kmeans_cli.store.result import Result, preparation_of, result_around
 from kmeans_cli.store.vectors import Vectors
 
 _MAHOUT_METHODS = {"Kluster": "kmeans", "SoftCluster": "fkmeans", "Canopy": "canopy"}
-_PREVIEW_OF_TERMS = 200  # characters; a center has a weight for thousands of terms
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Dumped:
         if self.points is None or most == 0:
             return iter(())
         if isinstance(self.points, Result):
-            return stored_points(self.points, quota)
+            return stored_points(self.points, quota, self.listing.units.text_field)
         return mahout_points(self.points, self.listing, quota)
 
     def paths(self) -> dict[str, Path]:
@@ -106,8 +105,7 @@ def dump(
 def preview(file: BinaryIO, dumped: Dumped, most: int | None, engine: Engine) -> None:
     """The TEXT dump of a result, with a count of the points that are not listed."""
     assert dumped.result is not None
-    style = DumpStyle(substring=_PREVIEW_OF_TERMS if dumped.listing.units.terms else None)
-    form = Preview(dumped.listing, style, dumped.result.summary["sizes"])
+    form = Preview(dumped.listing, DumpStyle(), dumped.result.summary["sizes"])
     write_dump(file, form, dumped.runs(most), engine)
 
 
@@ -139,7 +137,7 @@ def _listing(directory: Path, around: Result | None, terms: list[str] | None) ->
     units = Units(Preparation.from_json(stored) if stored else Preparation(width), terms)
     medoids = None
     if (rows := model.clusters.extra.get("medoid_row")) is not None:
-        medoids = [(row, around and _id_of(around.vectors, row)) for row in rows.tolist()]
+        medoids = [(row, _id_of(around.vectors, row) if around else None) for row in rows.tolist()]
     return Listing(model.clusters, model.method, model.measure["name"], units, medoids)
 
 

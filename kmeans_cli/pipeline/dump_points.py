@@ -20,6 +20,7 @@ from kmeans_cli.report import texts
 from kmeans_cli.report.listing import Listing, Points
 from kmeans_cli.store.arrays import from_numpy, from_strings, to_numpy
 from kmeans_cli.store.result import Result
+from kmeans_cli.store.rows import kept_columns
 
 T = TypeVar("T")
 Runs: TypeAlias = Iterator[Callable[[], Points]]
@@ -53,7 +54,7 @@ class Quota:
         return order[ranks < self.most]
 
 
-def stored_points(result: Result, quota: Quota) -> Runs:
+def stored_points(result: Result, quota: Quota, text_field: str | None) -> Runs:
     vectors, start = result.vectors, 0
     threshold = membership_threshold(result)
     wanted = ["cluster", "distance", *["memberships"] * (threshold is not None)]
@@ -83,7 +84,10 @@ def stored_points(result: Result, quota: Quota) -> Runs:
                 repeated[np.unique(members, return_index=True)[1]] = False
             rows = to_numpy(described["row"])[members]
             ids = described["id"].combine_chunks() if "id" in described.column_names else None
-            points = Points(positions, rows, ids, weights, distances, block.values, repeated)
+            written = kept_columns(described)[text_field].combine_chunks() if text_field else None
+            points = Points(
+                positions, rows, ids, weights, distances, block.values, repeated, written
+            )
             yield from _runs(points, members)
         ended = threshold is None and quota.most is not None and len(sizes) == len(quota.seen)
         if ended and (quota.seen >= np.minimum(sizes, quota.most or 0)).all():
@@ -108,13 +112,14 @@ def _distances(
 
 
 def _runs(points: Points, members: np.ndarray) -> Runs:
-    """Cut points into runs. Their ids and values are still those of a whole block."""
+    """Cut points into runs. Their ids, texts and values are still those of a whole block."""
 
     def load(part: slice) -> Points:
         return replace(
             points,
             **{name: getattr(points, name)[part] for name in per_point},
             ids=None if points.ids is None else taken(points.ids, members[part]),
+            texts=None if points.texts is None else taken(points.texts, members[part]),
             values=points.values[members[part]],
         )
 

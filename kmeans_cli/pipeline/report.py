@@ -13,12 +13,13 @@ from kmeans_cli import events
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.errors import StoreError, UsageError, import_extra
 from kmeans_cli.ingest.preparation import Preparation
+from kmeans_cli.pipeline.dump import read_terms
 from kmeans_cli.pipeline.evaluate import evaluate
 from kmeans_cli.pipeline.files import output_file
 from kmeans_cli.pipeline.job import Job
 from kmeans_cli.pipeline.labelled import Labelled
 from kmeans_cli.pipeline.profile import profile_of
-from kmeans_cli.pipeline.survey import Survey
+from kmeans_cli.pipeline.survey import Survey, first_image
 from kmeans_cli.report.findings import Findings
 from kmeans_cli.report.page import page
 from kmeans_cli.report.units import Units
@@ -38,6 +39,7 @@ class Request:
     plot: str | None = None
     axes: str | None = None  # one or two columns, as typed
     by: tuple[str, ...] = ()
+    dictionary: str | None = None
 
     @property
     def page(self) -> bool:
@@ -116,14 +118,15 @@ def _page(result: Result, findings: Findings, engine: Engine) -> bytes:
 
 
 def _findings(result: Result, request: Request, engine: Engine) -> Findings:
-    vectors, units = result.vectors, Units(Preparation.from_json(result.preparation))
+    vectors = result.vectors
+    units = Units(Preparation.from_json(result.preparation), read_terms(request.dictionary))
     by, axes = request.kept_among(_kept_names(vectors)), _axes(request.axes, units)
     profile = profile_of(result, units, engine)
     bars = request.plot == "histogram" or 1 in (len(axes), units.width)
     affordable = max(500, _SAMPLED_VALUES * vectors.count // max(1, vectors.stored_values))
     wanted = min(_SAMPLED_FOR_BARS if bars else _SAMPLED_DOTS, affordable)
-    survey = Survey(vectors, Labelled(result), profile, wanted, by)
-    sample, typical, farthest, breakdowns = survey.run(Dataset(vectors, engine))
+    data, labelled = Dataset(vectors, engine), Labelled(result)
+    sample, typical, farthest, breakdowns = Survey(vectors, labelled, profile, wanted, by).run(data)
     return Findings(
         result.directory.resolve().name,
         result.summary,
@@ -135,6 +138,7 @@ def _findings(result: Result, request: Request, engine: Engine) -> Findings:
         farthest,
         breakdowns,
         tree=read_tree(result) if has_tree(result) else None,
+        image=first_image(vectors, labelled, units.shapes[0], data) if units.shapes else None,
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from kmeans_cli.pipeline.labelled import Labelled
 from kmeans_cli.report.breakdown import Breakdown
 from kmeans_cli.report.findings import MOST_CLUSTERS, Member, Sample
 from kmeans_cli.report.profile import Profile
+from kmeans_cli.store.arrays import to_numpy
 from kmeans_cli.store.rows import kept_columns
 from kmeans_cli.store.vectors import Vectors
 
 MEMBERS = 5
 _FEWEST_DRAWN = 20  # from each cluster, so that a small one shows in the plots
 _SCOUTS = 2048
+_LONGEST_SIDE = 1300
 _CANDIDATE = np.dtype([("slot", np.int64), ("key", np.float64), ("position", np.int64)])
 
 
@@ -68,9 +71,31 @@ class Survey:
             about = self.vectors.describe(at, at + 1)
             values = self.profile.units.points(self.vectors.read(at, at + 1).values)
             name = about["id"][0].as_py() if "id" in about.column_names else None
-            member = Member(about["row"][0].as_py(), name, abs(key), values)
+            field = self.profile.units.text_field
+            text = kept_columns(about)[field][0].as_py() if field else None
+            member = Member(about["row"][0].as_py(), name, abs(key), values, text)
             members.setdefault(slot if slot < self.profile.k else -1, []).append(member)
         return members
+
+
+def first_image(
+    vectors: Vectors, labelled: Labelled, shape: list[int], data: Dataset
+) -> np.ndarray:
+    """Each cell's cluster position, or -1. A large image is taken at every few cells."""
+    step = -(-max(shape) // _LONGEST_SIDE)
+    image = np.full([-(-side // step) for side in shape], -1, np.int32)
+    for y, x, positions in data.map(partial(_cells, vectors, labelled, shape, step)):
+        image[y, x] = positions
+    return image
+
+
+def _cells(
+    vectors: Vectors, labelled: Labelled, shape: list[int], step: int, block: Block
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows = to_numpy(vectors.describe(block.first, block.first + len(block))["row"])
+    y, x = np.divmod(rows[: np.searchsorted(rows, shape[0] * shape[1])], shape[1])
+    shown = np.flatnonzero((y % step == 0) & (x % step == 0))
+    return y[shown] // step, x[shown] // step, labelled(block).positions[shown]
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ import numpy as np
 from kmeans_cli import blocks
 from kmeans_cli.blocks import Matrix
 from kmeans_cli.report.breakdown import Breakdown
-from kmeans_cli.report.colors import cluster_colors
 from kmeans_cli.report.profile import Profile
 from kmeans_cli.report.units import Units
 from kmeans_cli.store.tree import Tree
@@ -59,7 +58,7 @@ class Findings:
 
     @cached_property
     def colors(self) -> list[str]:
-        return cluster_colors(self.centers)
+        return self.units.colors(self.centers)
 
     @property
     def sampled(self) -> bool:

@@ -37,6 +37,14 @@ class Listing:
     def radii(self) -> np.ndarray:
         return self.units.preparation.restore_spread(self.clusters.radii)
 
+    @cached_property
+    def colors(self) -> list[str]:
+        return self.units.colors(self.clusters.centers)
+
+    @cached_property
+    def hex_colors(self) -> list[str] | None:
+        return self.units.hex_colors(self.clusters.centers)
+
     def identifier(self, position: int) -> str:
         prefix = _PREFIXES.get(self.method, ("CL", "VL"))[bool(self.clusters.converged[position])]
         return f"{prefix}-{self.clusters.ids[position]}"
@@ -72,9 +80,14 @@ class Points:
     distances: np.ndarray | None
     values: Matrix  # in the space that was clustered
     repeated: np.ndarray  # true where the row is listed under an earlier cluster too
+    texts: pa.Array | None = None  # the documents, strings or colors as they were written
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def names(self) -> pa.Array:
         return texts.integers(self.rows) if self.ids is None else self.ids
+
+    def labels(self) -> pa.Array:
+        """For formats with room for one string: a text says more than its row's number."""
+        return self.texts if self.ids is None and self.texts is not None else self.names()

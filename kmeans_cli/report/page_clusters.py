@@ -109,6 +109,8 @@ def _card(findings: Findings, at: int, among: int) -> Html:
     profile, color = findings.profile, findings.colors[at]
     name = f"Cluster {profile.label(at)}" if at < profile.k else "In no cluster"
     size = f"{counted(int(profile.sizes[at]), 'row')}, {percent(profile.sizes[at] / profile.rows)}"
+    if codes := profile.units.hex_colors(profile.means[[at]]):
+        size += f", {codes[0]}"
     columns = profile.distinctive(at, _PROFILED).tolist()
     if not profile.units.sparse and (not columns or profile.units.width <= _PROFILED):
         columns += [c for c in range(min(profile.units.width, _PROFILED)) if c not in columns]

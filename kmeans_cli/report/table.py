@@ -59,6 +59,8 @@ def cluster_table(
         [_trait(profile, at, column) for column in profile.distinctive(at, traits)]
         for at in positions
     ]
+    if codes := units.hex_colors(profile.means[positions]):
+        described = [[code, *rest] for code, rest in zip(codes, described, strict=True)]
     if profile.unscored:
         rows.append(cells("unscored", profile.unscored, "-"))
         described.append([])

@@ -11,6 +11,7 @@ import numpy as np
 from kmeans_cli.blocks import Matrix
 from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.preparation import Preparation
+from kmeans_cli.report.colors import NO_CLUSTER, cluster_colors
 
 _LARGEST_EXACT_POWER = 22
 
@@ -44,6 +45,37 @@ class Units:
     @property
     def sparse(self) -> bool:
         return self.terms or self.preparation.sparse
+
+    @property
+    def text_field(self) -> str | None:
+        """The kept column that has each row's document, string or color as it was written."""
+        return self.preparation.recipe.get("text_field")
+
+    @property
+    def shapes(self) -> list[list[int]]:
+        """The height and width of each image or matrix whose cells are the rows."""
+        return self.preparation.recipe.get("shapes", [])
+
+    @property
+    def colored(self) -> bool:
+        return self.preparation.recipe.get("space") == "lab"
+
+    def hex_colors(self, centers: np.ndarray) -> list[str] | None:
+        """Centers as #rrggbb, where they are colors or shades of gray."""
+        if "space" not in self.preparation.recipe:
+            return None
+        from kmeans_cli.ingest.colors.space import hex_colors
+
+        return hex_colors(self.preparation.restore(centers))
+
+    def colors(self, centers: np.ndarray) -> list[str]:
+        """What each cluster is drawn in, and last the rows in none."""
+        if not (self.shapes or self.colored):
+            return cluster_colors(centers)
+        from kmeans_cli.report.segments import palette
+
+        own = palette(self.preparation.restore(centers), self.preparation)
+        return [*(f"#{color.tobytes().hex()}" for color in own), NO_CLUSTER]
 
     def name(self, column: int) -> str:
         """Unnamed dense columns count from 1, as in --columns; sparse ones go by their index."""

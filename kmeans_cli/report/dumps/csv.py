@@ -19,7 +19,7 @@ class Csv(Format):
         return str(self.listing.clusters.ids[position]) if listed else ""
 
     def lines(self, points: Points) -> pa.Array:
-        cells, escaped = csv_cells(points.names(), self.style.escape)
+        cells, escaped = csv_cells(points.labels(), self.style.escape)
         self._escaped.append(escaped)
         return texts.joined(",", cells)
 

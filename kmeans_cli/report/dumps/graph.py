@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from kmeans_cli.report import texts
-from kmeans_cli.report.colors import cluster_colors
 from kmeans_cli.report.dumps.writer import DumpStyle, Format
 from kmeans_cli.report.escaping import markup
 from kmeans_cli.report.listing import Listing, Points
@@ -37,7 +36,7 @@ class GraphMl(Format):
         super().__init__(listing, style)
         k = len(listing.clusters)
         self._nodes = from_strings([self._node_id(position) for position in range(k)])
-        self._colors = from_strings(list(map(_rgb, cluster_colors(listing.clusters.centers))))
+        self._colors = from_strings(list(map(_rgb, listing.colors)))
         self._y, self._x = _GRID_STEP * np.array(np.divmod(np.arange(k), math.isqrt(k) or 1), float)
         # A point this far from its center is drawn halfway out.
         spread = math.sqrt((listing.clusters.radii**2).sum() / max(1, k)) or 1
@@ -64,7 +63,7 @@ class GraphMl(Format):
         # A point's node goes by its row, because ids may repeat or equal a cluster's.
         rows, cluster = texts.integers(points.rows), self._nodes.take(from_numpy(at))
         nodes = texts.joined(
-            *('<node id="', rows, '"><data key="label">', texts.escaped(points.names(), markup)),
+            *('<node id="', rows, '"><data key="label">', texts.escaped(points.labels(), markup)),
             *("</data>", self._colors.take(from_numpy(at))),
             *('<data key="x">', texts.numbers(self._x[at] + reach * np.cos(angle), 2)),
             *('</data><data key="y">', texts.numbers(self._y[at] + reach * np.sin(angle), 2)),

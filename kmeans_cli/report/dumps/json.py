@@ -29,7 +29,7 @@ class Json(Format):
         listing, clusters = self.listing, self.listing.clusters
         terms = listing.top_terms(position, self.style.top_terms) if listing.units.terms else []
         top = ",".join(f'{{"{in_json(term)}":{weight!r}}}' for term, weight in terms)
-        more = ""
+        more = f',"color":"{listing.hex_colors[position]}"' if listing.hex_colors else ""
         if listing.medoids:
             row, name = listing.medoids[position]
             quoted = "null" if name is None else f'"{in_json(name)}"'
@@ -44,12 +44,14 @@ class Json(Format):
         units = self.listing.units
         values = units.points(points.values if units.sparse else blocks.dense(points.values))
         rows = texts.integers(points.rows)
+        written = points.texts and ('","text":"', texts.escaped(points.texts, in_json))
         return texts.joined(
             *(',{"row":', rows),
             *(
                 ',"vector_name":"',
                 rows if points.ids is None else texts.escaped(points.ids, in_json),
             ),
+            *(written or ()),
             *('","weight":', texts.numbers(points.weights)),
             ',"distance":',
             "null" if points.distances is None else texts.numbers(points.distances),

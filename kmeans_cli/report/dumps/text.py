@@ -13,6 +13,8 @@ from kmeans_cli.report.numbers import java_number
 
 
 class Text(Format):
+    brief = False  # whether to leave out vectors
+
     def __init__(self, listing: Listing, style: DumpStyle) -> None:
         super().__init__(listing, style)
         units = listing.units
@@ -29,12 +31,12 @@ class Text(Format):
     def head(self, position: int, listed: int) -> str:
         listing, n = self.listing, self.listing.clusters.n[position].item()
         count = int(n) if n == int(n) else java_number(n, 3)
-        line = (
-            f"{listing.identifier(position)}"
-            f"{{n={count} c=[{self._centers[position]}] r=[{self._radii[position]}]}}"
-        )
+        shape = "" if self.brief else f" c=[{self._centers[position]}] r=[{self._radii[position]}]"
+        line = f"{listing.identifier(position)}{{n={count}{shape}}}"
         most = self.style.substring
         lines = [line if most is None or len(line) <= most else f":{line[:most]}"]
+        if listing.hex_colors:
+            lines.append(f"\tColor: {listing.hex_colors[position]}")
         if listing.medoids:
             row, name = listing.medoids[position]
             lines.append(f"\tMedoid: row {row}" + (f", id {visible(name)}" if name else ""))
@@ -53,8 +55,12 @@ class Text(Format):
         distances = points.distances
         props = () if distances is None else (" : [distance=", texts.numbers(distances), "]")
         names = texts.escaped(points.names(), visible)
-        vectors = self._vector(self.listing.units.points(points.values))
-        return texts.joined("\t", weights, *props, ": ", names, " = [", vectors, "]\n")
+        pieces: list[pa.Array | str] = ["\t", weights, *props, ": ", names, " ="]
+        if not self.brief:
+            pieces += [" [", self._vector(self.listing.units.points(points.values)), "]"]
+        if points.texts is not None:
+            pieces += [" ", texts.escaped(points.texts, visible)]
+        return texts.joined(*pieces, "\n")
 
 
 class Preview(Text):
@@ -63,6 +69,7 @@ class Preview(Text):
     def __init__(self, listing: Listing, style: DumpStyle, sizes: np.ndarray) -> None:
         super().__init__(listing, style)
         self._sizes = sizes
+        self.brief = listing.units.terms  # A center has a weight for thousands of terms.
 
     def tail(self, position: int, listed: int) -> str:
         rest = self._sizes[position] - listed

@@ -17,15 +17,16 @@ import numpy as np
 from matplotlib import font_manager, ft2font
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import Formatter, MaxNLocator
 
 from kmeans_cli import events
-from kmeans_cli.report.colors import PALETTE
 from kmeans_cli.report.escaping import shortened, visible
 from kmeans_cli.report.findings import Findings
 
 INK = "#222222"
 _DPI = 200
+_MOST_IN_LEGEND = 17
 _FONT = "DejaVu Sans"
 _STYLE = {
     "text.parse_math": False,  # A name such as $x^$ is text.
@@ -69,11 +70,11 @@ class Canvas:
     def legend(self, positions: Sequence[int], title: str = "Cluster") -> None:
         """Only while no two clusters share a color."""
         findings = self.findings
-        if findings.profile.k > len(PALETTE):
+        if len(set(findings.colors[:-1])) < findings.profile.k or len(positions) > _MOST_IN_LEGEND:
             positions, title = [at for at in positions if at < 0], ""
         if not len(positions):
             return
-        handles = [Line2D([], [], marker="s", ls="", color=findings.colors[at]) for at in positions]
+        handles = [Patch(fc=findings.colors[at], ec="#888888", lw=0.4) for at in positions]
         labels = [findings.profile.label(at) if at >= 0 else "none" for at in positions]
         room = int(self.width / (0.36 + 0.08 * max(map(len, labels))))
         self.figure.legend(
@@ -87,6 +88,10 @@ class Canvas:
             handletextpad=0.3,
             columnspacing=1,
         )
+
+    def say_if_some(self, shown: int) -> None:
+        if shown < (k := self.findings.profile.k):
+            self.remarks.append(f"The {shown} largest of {k:,} clusters.")
 
     def tag(self, axes: Any, places: np.ndarray, positions: Sequence[int]) -> None:
         """Put each cluster's number at its place, once the layout is known."""
@@ -152,7 +157,7 @@ class _PlainNumbers(Formatter):
         largest = max(map(abs, values), default=0)
         last = math.floor(math.log10(step) + 1e-6)
         last -= abs(step / 10**last - round(step / 10**last)) > 0.01  # a step such as 2.5
-        if last >= 3 and 1e5 <= largest < 1e15:
+        if last >= 3 and 5e5 <= largest < 1e15:
             thousands = int(math.log10(largest)) // 3
             unit, decimals = " kMBT"[thousands], max(0, 3 * thousands - last)
             return [f"{v / 1000**thousands:z,.{decimals}f}{unit}" if v else "0" for v in values]

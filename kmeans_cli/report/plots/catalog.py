@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from kmeans_cli.errors import UsageError
 from kmeans_cli.report.findings import Findings
-from kmeans_cli.report.plots import centers, points, progress
+from kmeans_cli.report.plots import centers, pictures, points, progress
 from kmeans_cli.report.plots.canvas import Canvas, styled
 from kmeans_cli.report.plots.dendrogram import dendrogram
 
@@ -34,6 +34,18 @@ def _clusters(findings: Findings) -> int:
 
 # In the order of the page. The first that suits a run is its picture without --plot.
 PLOTS = {
+    "image": Plot(
+        "Segmented image",
+        pictures.image,
+        "a run with --as cells or --as pixels",
+        lambda it: it.image is not None,
+    ),
+    "palette": Plot(
+        "Palette",
+        pictures.palette,
+        "a run with --as colors or --as pixels",
+        lambda it: it.units.hex_colors(it.centers[:1]),
+    ),
     "scatter": Plot("Rows by cluster", points.scatter, suits=lambda it: not _one_column(it)),
     "histogram": Plot(
         "Rows by cluster", points.histogram, "one column; name it with --axes", _one_column
@@ -41,8 +53,8 @@ PLOTS = {
     "curves": Plot(
         "Center curves",
         centers.curves,
-        "clusters of dense rows with several columns",
-        lambda it: _clusters(it) and it.units.width > 1 and not it.units.sparse,
+        "dense rows with several columns",
+        lambda it: it.units.width > 1 and not it.units.sparse,
         lambda it: it.is_series,
     ),
     "dendrogram": Plot(
@@ -54,9 +66,7 @@ PLOTS = {
     "profile": Plot(
         "Profile of the clusters",
         centers.heat_map,
-        "at least one cluster",
-        _clusters,
-        lambda it: _clusters(it) > 1 and it.units.width > 1 + (it.profile.k > 20),
+        suits=lambda it: _clusters(it) > 1 and it.units.width > 1 + (it.profile.k > 20),
     ),
     "scores": Plot(
         "Scores against k",

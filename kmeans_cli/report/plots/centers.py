@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator
 
 from kmeans_cli.report.colors import PALETTE
 from kmeans_cli.report.findings import MOST_CLUSTERS
@@ -38,14 +37,14 @@ def heat_map(canvas: Canvas) -> None:
             axes.text(at + 0.5, row + 0.5, means[row][at], size=8, c=ink, ha="center", va="center")
         canvas.remarks.append("Numbers are the clusters' means.")
     bar = canvas.figure.colorbar(cells, location="top", aspect=30, fraction=0.1, pad=0.02)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     scale = "Weight" if units.sparse else "Standard deviations"
     number_axis(bar.ax.xaxis, f"{scale} from the mean of all")
     canvas.remarks.append("Red is above the mean of all rows, and blue below.")
     if len(columns) < units.width:
         what = "terms" if units.terms else "columns"
         canvas.remarks.append(f"The {len(columns)} most telling of {units.width:,} {what}.")
-    _say_if_some(canvas, len(shown))
+    canvas.say_if_some(len(shown))
 
 
 def _telling_columns(profile: Profile, shown: np.ndarray) -> list[int]:
@@ -77,8 +76,7 @@ def curves(canvas: Canvas) -> None:
             axes.fill_between(steps, *band, color=color, alpha=0.15, lw=0, rasterized=True)
     axes.set_xlim(1 - 0.02 * units.width, units.width * 1.1)
     if units.names:
-        ticks = MaxNLocator(6, integer=True).tick_values(0, units.width - 1).astype(int)
-        ticks = ticks[(ticks >= 0) & (ticks < units.width)]
+        ticks = np.arange(0, units.width, -(-units.width // 7))
         axes.set_xticks(ticks + 1, [canvas.name(at, 0.25) for at in ticks], rotation=30, ha="right")
         axes.set_xlabel("Column")
     else:
@@ -87,9 +85,4 @@ def curves(canvas: Canvas) -> None:
     canvas.tag(axes, np.stack(np.broadcast_arrays(units.width, means[:, -1]), axis=1), shown)
     canvas.legend(shown)
     canvas.remarks += ["Bands reach one standard deviation to each side."] * few
-    _say_if_some(canvas, len(shown))
-
-
-def _say_if_some(canvas: Canvas, shown: int) -> None:
-    if shown < (k := canvas.findings.profile.k):
-        canvas.remarks.append(f"The {shown} largest of {k:,} clusters.")
+    canvas.say_if_some(len(shown))

@@ -45,6 +45,8 @@ def scatter(canvas: Canvas) -> None:
     shown = findings.profile.largest(MOST_CLUSTERS).tolist()
     axes.plot(*centers[shown].T, "o", color=INK, markersize=3.5, markeredgecolor="white", mew=0.5)
     axes.margins(0.06)
+    if findings.units.colored:  # White is a color too.
+        axes.set_facecolor("#dddddd")
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         number_axis(axis, name)
     return _annotate(canvas, axes, centers[shown], shown)

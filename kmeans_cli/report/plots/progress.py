@@ -11,8 +11,6 @@ _SCORES = {
     "cost": ("Cost", ""),
     "bic": ("BIC", "A lower BIC is better."),
     "calinski_harabasz": ("Calinski-Harabasz", "A higher Calinski-Harabasz score is better."),
-    "silhouette": ("Silhouette", "A higher silhouette is better."),
-    "score": ("Score", ""),
 }
 
 
