@@ -2,11 +2,13 @@
 
 import codecs
 import functools
+from typing import Any
 
 import click
 
 from kmeans_cli.cli.framework import Decorator, bundle, option
-from kmeans_cli.ingest.options import FORMATS, MAKERS, InputOptions
+from kmeans_cli.cli.text_options import FINDING_TEXT, TERMS
+from kmeans_cli.ingest.options import FORMATS, MAKERS, TERM_KINDS, InputOptions
 
 _DELIMITERS = {
     "tab": "\t",
@@ -64,6 +66,8 @@ _PARSING = [
     _option("--decimal", type=_choice(".", ","), help="The decimal mark.  [default: detected]"),
     _option(
         "--encoding",
+        "--charset",
+        "encoding",
         metavar="NAME",
         callback=_encoding,
         help="The text encoding, such as cp1252.  [default: detected]",
@@ -89,7 +93,6 @@ _PREPARATION = [
     _columns("--keep", "Columns to store beside the vectors, for reports and splits."),
     _option("--row-weight", metavar="COLUMN", help="The column that says how much a row counts."),
     _columns("--categorical", "Columns to encode as one 0/1 feature for each value."),
-    _option("--text-column", metavar="COLUMN", help="The column that holds the text, for --as."),
     _option(
         "--missing",
         type=_choice("error", "drop", "mean"),
@@ -110,7 +113,33 @@ _PREPARATION = [
     _option("--as", "kind", type=_choice(*MAKERS), help="What the input is.  [default: table]"),
 ]
 
+_IN_ROWS = ("table", "colors", *TERM_KINDS)
+_OF_TERMS = "context per_file ngrams weighting min_df max_df min_idf min_support max_terms"
+# The kinds of input that a flag is for, where that is not all.
+_KINDS_FOR = {
+    **dict.fromkeys(_OF_TERMS.split(), TERM_KINDS),
+    **dict.fromkeys(("id", "keep", "row_weight"), _IN_ROWS),
+    **dict.fromkeys(("columns", "ignore"), ("table", "cells")),
+    "text_column": (*TERM_KINDS, "colors"),
+    "stop_words": ("text",),
+    "categorical": ("table",),
+}
+
+
+def _reading(**values: Any) -> InputOptions:
+    """A flag for text alone stands for --as text."""
+    given = [name for name in _KINDS_FOR if values[name] is not None and values[name] is not False]
+    if any("table" not in _KINDS_FOR[name] for name in given):
+        values["kind"] = values["kind"] or "text"
+    for name in given if values["kind"] else ():
+        if values["kind"] not in _KINDS_FOR[name]:
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} has no meaning with --as {values['kind']}. "
+                f"It is for --as {' or '.join(_KINDS_FOR[name])}."
+            )
+    return InputOptions(**values)
+
 
 # Both give the command one keyword, `reading`. The second is for input that a model prepares.
-input_options = bundle("reading", InputOptions, *_PARSING, *_PREPARATION)
-format_options = bundle("reading", InputOptions, *_PARSING)
+input_options = bundle("reading", _reading, *_PARSING, *_PREPARATION, *FINDING_TEXT, *TERMS)
+format_options = bundle("reading", InputOptions, *_PARSING, *FINDING_TEXT)

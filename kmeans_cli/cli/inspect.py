@@ -32,15 +32,20 @@ def inspect(files: tuple[str, ...], inputs: tuple[str, ...], reading: InputOptio
     from kmeans_cli.engine.threads import ThreadEngine
     from kmeans_cli.ingest.sources import find_sources
     from kmeans_cli.ingest.survey import survey
+    from kmeans_cli.ingest.trial import trial
 
     sources = find_sources([*files, *inputs])
-    found = survey(sources, reading, ThreadEngine())
     others = f" and {len(sources) - 1:,} more" if len(sources) > 1 else ""
-    facts = {"File": sources[0].name + others, **found.facts, "Rows": f"{found.rows:,}"}
-    table = [["#", "Column", "Role", "Holds", "Missing", "Range"]] + [
-        [str(number), it.name, it.role, it.holds, f"{it.missing:,}", _range(it)]
-        for number, it in enumerate(found.columns, 1)
-    ]
+    if reading.kind in (None, "table"):
+        found = survey(sources, reading, ThreadEngine())
+        facts = found.facts | {"Rows": f"{found.rows:,}"}
+        table = [["#", "Column", "Role", "Holds", "Missing", "Range"]] + [
+            [str(number), it.name, it.role, it.holds, f"{it.missing:,}", _range(it)]
+            for number, it in enumerate(found.columns, 1)
+        ]
+    else:
+        facts, table = trial(sources, reading, ThreadEngine())
+    facts = {"File": sources[0].name + others} | facts
     lines = [*_aligned([[f"{key}:", value] for key, value in facts.items()]), "", *_aligned(table)]
     click.echo("\n".join(lines).encode(errors="backslashreplace"))
 

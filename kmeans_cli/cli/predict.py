@@ -5,10 +5,11 @@ from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.input_options import format_options
 from kmeans_cli.cli.options import resource_options
 from kmeans_cli.cli.result_options import (
+    ROW_FORMATS,
     file_option,
+    format_option,
     inputs_option,
     model_option,
-    row_format_option,
 )
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.ingest.options import InputOptions
@@ -23,7 +24,7 @@ from kmeans_cli.ingest.options import InputOptions
     help="A file, directory, glob, vector directory, or - for standard input. May repeat.",
 )
 @file_option()
-@row_format_option
+@format_option(*ROW_FORMATS, "png", help="Default: by the extension of -o, else csv.")
 @option("Output", "--with-input", is_flag=True, help="Add the labels to the input's own columns.")
 @escape_option
 @format_options
@@ -41,16 +42,23 @@ def predict(
     """Label new rows with the clusters of an earlier run.
 
     Writes row, id, cluster and distance for every row. The input is prepared as the run's was.
+    For a matrix or a picture, csv, tsv and png give the labels in the input's own shape.
 
     \b
     Example:
         kmeans-cli predict --model output -i new.csv -o labels.csv
     """
     from kmeans_cli.engine.start import start_engine
+    from kmeans_cli.engine.threads import ThreadEngine
     from kmeans_cli.pipeline import predict as stage
+    from kmeans_cli.pipeline import segments
     from kmeans_cli.pipeline.reading import open_result
     from kmeans_cli.report.row_formats import format_for
 
-    writer, result = format_for(output, form, escape), open_result(model)
+    result = open_result(model)
+    if shaped := segments.shaped_format(result, output, form, with_input):
+        segments.segment(result, inputs, reading, ThreadEngine(resources), output, shaped)
+        return
+    writer = format_for(output, form, escape)
     with start_engine(resources) as engine:
         stage.predict(result, inputs, reading, engine, output, writer, with_input)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 
 class Format(NamedTuple):
@@ -31,12 +31,20 @@ FORMATS = {
         looks=_COMMENTS + _PAIRS + rb"(?:[#\r\n]|\d*\Z)",
     ),
     "seqfile": Format("seqfile", (".seq",), rb"SEQ\x06"),
+    "lines": Format("plain_lines", ()),
 }
 
 # The choices of --as. Each names a module with the functions that `vectorize.Maker` describes.
 MAKERS = {
     "table": "kmeans_cli.ingest.table.maker",
+    "text": "kmeans_cli.ingest.text.maker",
+    "strings": "kmeans_cli.ingest.text.maker",
+    "colors": "kmeans_cli.ingest.colors.maker",
+    "cells": "kmeans_cli.ingest.grids.cells",
+    "pixels": "kmeans_cli.ingest.grids.pixels",
 }
+TERM_KINDS = ("text", "strings")
+GRID_KINDS = ("cells", "pixels")
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,17 @@ class InputOptions:
     row_weight: str | None = None
     categorical: str | None = None
     text_column: str | None = None
+    context: str | None = None
+
+    per_file: bool = False
+    stop_words: str | None = None
+    ngrams: tuple[int, int] | None = None
+    weighting: str | None = None
+    min_df: int | None = None
+    max_df: float | None = None  # percent
+    min_idf: float | None = None
+    min_support: int | None = None
+    max_terms: int | None = None
 
     missing: str | None = None
     scale: str | None = None
@@ -65,3 +84,8 @@ class InputOptions:
     unique: bool = False
     dtype: str | None = None
     kind: str | None = None  # --as
+
+    def with_defaults(self, **defaults: Any) -> InputOptions:
+        """These values for the flags that were not given."""
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return replace(self, **unset)

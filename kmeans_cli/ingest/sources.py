@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import importlib
 import io
 import mmap
 import os
@@ -28,13 +29,19 @@ _CODECS = {
 }
 _CODEC_SUFFIXES = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".xz")
 _HEAD_BYTES = 4096
+URI = re.compile(r"[A-Za-z][A-Za-z0-9]+://")
+OUR_MARKS = (manifest.MANIFEST, "_temporary")
 
 
 @dataclass
 class Source:
     name: str
-    path: Path | None  # None for standard input
+    path: Path | None  # None for standard input, and for a URI
+    walked: bool = field(default=False, kw_only=True)  # It was found in a directory.
     _pipe: Stream | None = field(default=None, repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.name
 
     @property
     def suffix(self) -> str:
@@ -96,7 +103,8 @@ class Source:
             return sys.stdin.buffer if self.path is None else self.path.open("rb")
 
     def _stream(self) -> Stream:
-        raw = Stream(self.name, self._raw(), ranged=self.size is not None, owned=bool(self.path))
+        ranged = self.size is not None
+        raw = Stream(self.name, self._raw(), ranged=ranged, owned=ranged or bool(self.path))
         for codec, magic in _CODECS.items():
             if magic.match(raw.head):
                 return Stream(self.name, _decompressed(raw, codec), codec=codec, under=raw)
@@ -187,6 +195,9 @@ class Stream(io.BufferedIOBase):
 
 def mapped(file: IO[bytes]) -> mmap.mmap | bytes:
     """What `Source.open_seekable` opened, as memory that outlives the open file."""
+    if isinstance(file, pa.NativeFile):  # That of a URI has to be fetched.
+        file.seek(0)
+        return file.read()
     if not os.fstat(file.fileno()).st_size:
         return b""
     return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -205,7 +216,8 @@ def find_sources(patterns: Sequence[str]) -> list[Source]:
     sources = [source for pattern in patterns for source in _expand(str(pattern))]
     seen: set[object] = set()
     for source in sources:
-        place = source.path and os.path.abspath(source.path)  # noqa: PTH100  Links may repeat.
+        # Not resolved, because links may repeat.
+        place = os.path.abspath(source.path) if source.path else source.name  # noqa: PTH100
         if place in seen:
             raise UsageError(
                 f"{source.name} is given twice, so its rows would count twice.", "Give it once."
@@ -217,6 +229,9 @@ def find_sources(patterns: Sequence[str]) -> list[Source]:
 def _expand(pattern: str) -> list[Source]:
     if pattern == "-":
         return [Source("standard input", None)]
+    if URI.match(pattern):
+        # Imported late: it builds on this module, and loads the cloud libraries.
+        return importlib.import_module(f"{__package__}.remote").expand_uri(pattern)
     if os.path.lexists(pattern):
         matches = [pattern]
     else:
@@ -226,12 +241,15 @@ def _expand(pattern: str) -> list[Source]:
             raise InputError(f"{pattern or repr(pattern)} {problem}.", "Check the path.")
         if not Path(pattern).name.startswith("_"):
             matches = [
-                match for match in matches if not (_hidden(Path(match)) or _ours(Path(match)))
+                match
+                for match in matches
+                if not (is_hidden(Path(match).name) or _ours(Path(match)))
             ]
     files = dict.fromkeys(file for match in matches for file in _files(Path(match), ()))
     if not files:
         raise InputError(f"{pattern} holds no files.", "Names that start with . or _ are skipped.")
-    return [Source(str(file), file) for file in files]
+    named = set(map(Path, matches))
+    return [Source(str(file), file, walked=file not in named) for file in files]
 
 
 def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
@@ -241,17 +259,17 @@ def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
         with Source(str(path), path)._explained():
             children = sorted(path.iterdir(), key=lambda child: natural_key(child.name))
         for child in children:
-            if not _hidden(child) and not _ours(child):
+            if not is_hidden(child.name) and not _ours(child):
                 yield from _files(child, (*above, real))
 
 
-def _hidden(path: Path) -> bool:
-    return path.name.startswith((".", "_", "~$"))  # The last is the lock of an open workbook.
+def is_hidden(name: str) -> bool:
+    return name.startswith((".", "_", "~$"))  # The last is the lock of an open workbook.
 
 
 def _ours(path: Path) -> bool:
     """An output of this program, which `-i . -o output` must not read back."""
-    return any(os.path.lexists(path / name) for name in (manifest.MANIFEST, "_temporary"))
+    return any(os.path.lexists(path / name) for name in OUR_MARKS)
 
 
 def natural_key(name: str) -> tuple[list[Any], str]:

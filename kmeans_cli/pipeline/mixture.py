@@ -9,6 +9,7 @@ import numpy as np
 
 from kmeans_cli import events
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.ingest.options import TERM_KINDS
 from kmeans_cli.methods.gaussian import GaussianMixture
 from kmeans_cli.methods.k_range import KRange
 from kmeans_cli.methods.kmeans import KMeans
@@ -48,6 +49,8 @@ def mixture(job: Job, start: Start, stopping: Stopping, family: Family) -> None:
         family.check(family.model or "gaussian")
     if family.model == "multinomial":  # A row's length says nothing of its topic.
         job = replace(job, measure=replace(job.measure, fallback="cosine"))
+        if job.reading.kind in TERM_KINDS and not job.start_from:
+            job = replace(job, reading=job.reading.with_defaults(weighting="count"))
 
     def choose(work: Workspace, seeding: Seeding, _: Stopping) -> tuple[KMeans, dict[str, Any]]:
         return _best_by_bic(work, seeding, stopping, _Starter(work, family))

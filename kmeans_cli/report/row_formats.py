@@ -96,10 +96,14 @@ FORMATS: dict[str, Callable[[bool], RowFormat]] = {
 _ALIASES = {"": "csv", "txt": "csv", "out": "csv", "pq": "parquet"}
 
 
-def format_for(path: Path | None, name: str | None, escape: bool) -> RowFormat:
-    """The format of that name, or else the one that the path's extension stands for."""
+def format_name(path: Path | None, name: str | None) -> str:
+    """The name that was given, or else the one that the path's extension stands for."""
     name = name or (path.suffix[1:].lower() if path else "")
-    if (name := _ALIASES.get(name, name)) not in FORMATS:
+    return _ALIASES.get(name, name)
+
+
+def format_for(path: Path | None, name: str | None, escape: bool) -> RowFormat:
+    if (name := format_name(path, name)) not in FORMATS:
         raise UsageError(
             f"The extension of {path} does not name a format that can be written.",
             f"End it in .{' or .'.join(FORMATS)}, or choose one of those with -of.",

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kmeans_cli.ingest.formats.cells import Kind
-from kmeans_cli.ingest.formats.lines import LineTable, Text
+from kmeans_cli.ingest.formats.lines import LineTable
+from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import Chunk, Column, Fault, Request, sample_length
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source

@@ -32,6 +32,12 @@ class Counts:
     counts: np.ndarray
     indices: np.ndarray
     indptr: np.ndarray
+    totals: np.ndarray  # (2, terms): the texts that have each, and its occurrences
+
+    @property
+    def filled(self) -> int:
+        """How many of the texts have a term."""
+        return int(np.count_nonzero(np.diff(self.indptr)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,9 @@ class Analyzer:
         counts, indices = np.empty(len(terms)), np.empty(len(terms), np.int32)
         indptr, places = np.empty(len(ends) + 1, np.int32), np.full(lexicon.size, -1, np.int32)
         kernels.count_terms(terms, ends, places, counts, indices, indptr)
-        return Counts(lexicon.spans, counts[: indptr[-1]].copy(), indices[: indptr[-1]], indptr)
+        counts, indices = counts[: indptr[-1]].copy(), indices[: indptr[-1]]
+        totals = np.array([np.bincount(indices), np.bincount(terms)])
+        return Counts(lexicon.spans, counts, indices, indptr, totals)
 
     def _units(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         text, offsets, kinds = _folded(texts)

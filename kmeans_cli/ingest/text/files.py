@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.errors import InputError
-from kmeans_cli.ingest.formats.lines import LONGEST_LINE, STRETCH_BYTES, guess_encoding
+from kmeans_cli.ingest.formats.lines import LONGEST_LINE, STRETCH_BYTES
+from kmeans_cli.ingest.formats.stretches import guess_encoding
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings
 from kmeans_cli.store.vectors import Batch
