@@ -33,6 +33,7 @@ class Counts:
     indices: np.ndarray
     indptr: np.ndarray
     totals: np.ndarray  # (2, terms): the texts that have each, and its occurrences
+    first_tag: int  # The terms from here on are tags.
 
     @property
     def filled(self) -> int:
@@ -54,6 +55,7 @@ class Analyzer:
         kernels.list_grams(bounds, ends, least, most, int(not self.characters), starts, stops)
         lexicon = Lexicon()
         terms = lexicon.add(Spans(text, starts[: ends[-1]], stops[: ends[-1]]))
+        first_tag = lexicon.size
         if tags is not None:
             tagged = np.fromiter(map(bool, tags), bool, len(tags))
             added = lexicon.add(Spans.of(from_strings(list(filter(None, tags)))))
@@ -63,7 +65,7 @@ class Analyzer:
         kernels.count_terms(terms, ends, places, counts, indices, indptr)
         counts, indices = counts[: indptr[-1]].copy(), indices[: indptr[-1]]
         totals = np.array([np.bincount(indices), np.bincount(terms)])
-        return Counts(lexicon.spans, counts, indices, indptr, totals)
+        return Counts(lexicon.spans, counts, indices, indptr, totals, first_tag)
 
     def _units(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         text, offsets, kinds = _folded(texts)

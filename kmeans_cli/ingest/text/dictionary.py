@@ -103,7 +103,8 @@ class Dictionary:
     def columns_of(self, counts: Counts) -> np.ndarray:
         """For each entry of new documents."""
         found = self._lexicon.find(counts.terms)
-        unseen = DROPPED if self.common is None else UNSEEN
+        unseen = np.full(len(found), DROPPED if self.common is None else UNSEEN)
+        unseen[counts.first_tag :] = DROPPED
         known = np.where(found < len(self.terms), found, DROPPED)
         return np.where(found < 0, unseen, known)[counts.indices]
 

@@ -193,7 +193,7 @@ class _Reader(RowReader):
 
     def locator(self) -> Callable[[int], str]:
         chunk, column = self._latest
-        first = self._count - len(chunk)
+        first = self._ledger.count - len(chunk)
         return lambda row: chunk.where(row - first, column)
 
 
