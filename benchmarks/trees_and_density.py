@@ -39,14 +39,19 @@ DENSITIES = {
 
 
 def ours(case, points, output):
-    from kmeans_cli.cli.main import command_line
+    from kmeans_cli.cli.main import main
 
     if case in TREES:
         words = ["hclust", "--linkage", TREES[case][0], "-k", K]
     else:
         words = ["dbscan", "--eps", DENSITIES[case][0], "--min-points", DENSITIES[case][1]]
     words += ["-i", points, "-o", output, "-ow", "-q"]
-    command_line(list(map(str, words)), standalone_mode=False)
+    sys.argv[1:] = map(str, words)
+    try:
+        main()
+    except SystemExit as end:
+        if end.code:
+            raise
 
 
 def peer(case, points, output):
