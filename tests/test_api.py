@@ -55,6 +55,7 @@ def test_a_loaded_model_takes_rows_in_the_users_units(cli):
         ([[1, 2]], {"init": [[1, 2, 3]]}, "3 columns, but the data has 2"),
         ([[1, 2]], {"k": 0}, "at least 1"),
         ([[1, 2]], {}, "Give k"),
+        ([[0], [1e-8]], {"k": 2, "measure": "minkowski", "exponent": 50}, "differ too little"),
         ([[1], [2]], {"k": 1, "weights": [1, -1]}, "weights"),
         (
             [[1], [2]],

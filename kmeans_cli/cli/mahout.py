@@ -24,12 +24,12 @@ COMMANDS = {
 _FLAGS = {
     "--startPhase --endPhase": "Run single stages as commands, or use --resume.",
     "--vector": "Vectors are dense or sparse as the input is.",
-    "--charset": "Use --encoding.",
     "-chunk --chunkSize -nr --numReducers": "Files are split by their rows; see --threads.",
     "-seq --sequentialAccessVector -nv --namedVector": "Vectors always keep order and ids.",
     "-prefix --keyPrefix -filter --fileFilterClass": "Choose files with a glob in -i.",
-    "--analyzerName -xs --maxDFSigma -ml --minLLR --minSupport -md --minDF --maxDFPercent "
-    "-ng --maxNGramSize -wt --weight": "See the text options in `vectorize --help`.",
+    "--analyzerName": "Use --stop-words and --ngrams.",
+    "-xs --maxDFSigma": "Use --max-df.",
+    "-ml --minLLR": "Use --min-df.",
     "--norm -lnorm --logNormalize": "Use --normalize.",
     "-km --estimatedNumMapClusters --estimatedDistanceCutoff -tf --trimFraction -iw "
     "--ignoreWeights -testp --testProbability -sc --searcherClass -np --numProjections "

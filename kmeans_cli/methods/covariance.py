@@ -1,4 +1,4 @@
-"""The inverse covariance that the Mahalanobis measure needs, estimated from the data."""
+"""A measure fitted to the data: checked against it, and for Mahalanobis, estimated from it."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _DENSE_VALUES = 2**20
 def fitted_to(measure: Measure, data: Dataset) -> Measure:
     """The measure, checked against the data, with any parameter that it lacks estimated."""
     measure.check_width(data.width)
+    if measure.exponent is not None:
+        _require_no_underflow(measure.exponent, data)
     if measure.definition.parameter != "inverse_covariance" or measure.linear_map is not None:
         return measure
     if data.width > MOST_COLUMNS:
@@ -41,6 +43,16 @@ def fitted_to(measure: Measure, data: Dataset) -> Measure:
     events.note("Estimated the inverse covariance from the data.")
     inverse = np.linalg.pinv(covariance / scale, rtol=1e-12, hermitian=True) / scale
     return replace(measure, inverse_covariance=inverse * np.outer(varying, varying))
+
+
+def _require_no_underflow(exponent: float, data: Dataset) -> None:
+    """Differences that are small for this data must still have a power above 0."""
+    spread = data.total(as_one_cluster).complete().radii().max()
+    if spread > 0 and exponent * np.log10(spread / 1e4) < -300:
+        raise InputError(
+            f"The values differ too little to raise to the power {exponent:g}.",
+            "Add --scale zscore, or lower --exponent.",
+        )
 
 
 def _scatter(mean: np.ndarray, block: Block) -> np.ndarray:

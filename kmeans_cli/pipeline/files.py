@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from kmeans_cli.errors import StoreError
 from kmeans_cli.store import manifest
+from kmeans_cli.store.result import Result
 
 
 @contextlib.contextmanager
@@ -29,6 +30,7 @@ def output_file(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Bina
         return
     target = path.resolve()
     stored = manifest.peek(target.parent)
+    inputs = [place for given in inputs for place in (given, *_made_from(given))]
     if any(target == given.resolve() for given in inputs) or (
         stored and target in manifest.own_files(stored)
     ):
@@ -44,3 +46,11 @@ def output_file(path: Path | None, inputs: Iterable[Path] = ()) -> Iterator[Bina
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _made_from(path: Path) -> list[Path]:
+    """The raw input of the result that `path` is, or is a part of."""
+    for directory in (path, path.parent):
+        if manifest.kind_of(directory) == "result":
+            return list(map(Path, Result(directory).summary["settings"]["inputs"]))
+    return []

@@ -5,13 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kmeans_cli.errors import InputError, UsageError
 from kmeans_cli.ingest.centers import read_centers
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.kmeans import KMeans
+from kmeans_cli.pipeline.spaces import Conversion
 from kmeans_cli.pipeline.workspace import Workspace
 from kmeans_cli.store import manifest
 from kmeans_cli.store.clusters import Clusters, read_clusters
@@ -39,7 +38,7 @@ def given_centers(work: Workspace, path: Path) -> tuple[KMeans, dict[str, Any]]:
             f"{work.data.width}.",
             "Use centers that were made from the same columns.",
         )
-    _require_same_space(path, centers, preparation_of(path), work)
+    _require_same_space(path, work)
     measure = work.measure(Measure.create(**model.measure))
     # Seeds that `seed` chose are ours, so the stages give the same result one by one as chained.
     refill = model.method == "seeds" and model.parameters["refill"]
@@ -47,17 +46,12 @@ def given_centers(work: Workspace, path: Path) -> tuple[KMeans, dict[str, Any]]:
     return KMeans(Clusters.at(centers, model.clusters.ids), measure, refill, "seeds"), summary
 
 
-def _require_same_space(
-    path: Path, centers: np.ndarray, stored: dict[str, Any] | None, work: Workspace
-) -> None:
+def _require_same_space(path: Path, work: Workspace) -> None:
+    stored = preparation_of(path)
     if stored is None or stored == work.vectors.preparation:
         return
-    theirs, ours = Preparation.from_json(stored), work.preparation
-    names = [[name.casefold() for name in side.names] for side in (theirs, ours) if side.names]
-    renamed = len(names) == 2 and names[0] != names[1]
-    if renamed or not np.allclose(theirs.restore(centers), ours.restore(centers), 1e-9, 0):
+    if difference := Conversion.between(Preparation.from_json(stored), work.preparation).difference:
         raise InputError(
-            f"The centers in {path} belong to data with other "
-            f"{'columns' if renamed else 'scaling'} than this input.",
+            f"The centers in {path} belong to data prepared otherwise than this: {difference}.",
             "Give the raw input with --from OUTPUT, which prepares it as that run did.",
         )

@@ -82,11 +82,8 @@ class Output:
     def finished(self, name: str) -> bool:
         """Whether the job being resumed has staged this directory whole. If not, clear the way."""
         directory = self.staged / name
-        with contextlib.suppress(StoreError):
-            if (stored := manifest.peek(directory)) and (directory / manifest.SUCCESS).exists():
-                for file in stored.files:
-                    stored.verified(file)
-                return True
+        if manifest.is_whole(directory):
+            return True
         if directory.exists():
             shutil.rmtree(directory)
         return False

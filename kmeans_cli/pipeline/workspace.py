@@ -57,7 +57,7 @@ def run_job(
         settings = _plain({name: getattr(job, name) for name in chosen} | settings)
         state = [_signature(path) for path in reads], earlier and earlier.manifest.fingerprint
         key = given.signature() and manifest.digest([VERSION, settings, given.signature(), state])
-        if job.resume and not job.overwrite and _is_done(job.output, key):
+        if job.resume and not job.overwrite and _is_done(job, key):
             events.note(f"{job.output} is already complete for this input and these settings.")
             return
         output.begin([*writes, *([] if given.vectors else [layout.DATA])], key, job.resume)
@@ -81,9 +81,18 @@ def _signature(path: Path) -> Any:
     return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
 
 
-def _is_done(output: Path, key: str | None) -> bool:
+def _is_done(job: Job, key: str | None) -> bool:
+    """Whether the output holds this job's result, intact and within the job's gates."""
     with contextlib.suppress(StoreError):
-        return key is not None and Result(output).summary["job"] == key
+        result = Result(job.output)
+        summary, parts = result.summary, result.manifest.children
+        return (
+            key is not None
+            and summary["job"] == key
+            and (summary["converged"] or not job.require_convergence)
+            and (job.max_moved is None or summary.get("moved", 0) <= job.max_moved)
+            and all(manifest.is_whole(job.output / name) for name in parts)
+        )
     return False
 
 
@@ -185,7 +194,7 @@ class Workspace:
 
     def _check_moved(self, totals: Totals) -> float:
         share, most = totals.moved / self.data.count, self.job.max_moved
-        moved = f"{counted(totals.moved, 'row')} ({share:.2%}) changed cluster since {self.job.start_from}"
+        moved = f"{counted(totals.moved, 'row')} ({share:.2%}) changed cluster"
         if most is not None and share > most:
             raise GateError(
                 f"{moved}, which is over the limit of {most * 100:g}%. Nothing was published.",

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from kmeans_cli import blocks
+from kmeans_cli.errors import InputError
 from kmeans_cli.store import manifest
 
 KIND = "clusters"
 _PART = manifest.part_name(0, "parquet")
 _ARRAYS = "_arrays.npz"
 _OF_MEASURE = "measure."
+_MOST_DENSE = 2**26
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,34 @@ class Clusters:
         return len(self.ids)
 
 
+class SparseClusters(Clusters):
+    """So many clusters of sparse rows that their centers are dense only on demand, if they fit."""
+
+    sparse_centers: Any  # CSR
+    sparse_radii: Any  # with the same entries
+
+    def __init__(self, ids: np.ndarray, n: np.ndarray, centers: Any, radii: Any) -> None:
+        held = {"ids": ids, "n": n, "sparse_centers": centers, "sparse_radii": radii}
+        vars(self).update(held, converged=np.ones(len(ids), bool), extra={})
+
+    @cached_property
+    def centers(self) -> np.ndarray:  # type: ignore[override]
+        return self._dense(self.sparse_centers)
+
+    @cached_property
+    def radii(self) -> np.ndarray:  # type: ignore[override]
+        return self._dense(self.sparse_radii)
+
+    def _dense(self, matrix: Any) -> np.ndarray:
+        if matrix.shape[0] * matrix.shape[1] > _MOST_DENSE:
+            raise InputError(
+                f"This needs whole centers, and those of {len(self):,} clusters in "
+                f"{matrix.shape[1]:,} columns are too large.",
+                "Use clusterdump as TEXT, CSV or JSON, or make fewer clusters with --min-size.",
+            )
+        return matrix.toarray()
+
+
 @dataclass(frozen=True)
 class StoredModel:
     """All that a method needs to be restored."""
@@ -60,10 +92,21 @@ def write_clusters(
 
     directory.mkdir(parents=True, exist_ok=True)
     held = model.clusters
-    columns = {"id": held.ids, "n": held.n, "center": held.centers, "radius": held.radii}
-    columns |= {"converged": held.converged} | held.extra
-    table = pa.Table.from_arrays([from_numpy(c) for c in columns.values()], names=list(columns))
-    write_table(directory / _PART, table)
+    if isinstance(held, SparseClusters):  # `indices` has the columns of a center's entries.
+        centers, radii = held.sparse_centers, held.sparse_radii
+        lists = {"center": centers.data, "radius": radii.data, "indices": centers.indices}
+        starts = from_numpy(centers.indptr)
+        shapes = {
+            name: pa.ListArray.from_arrays(starts, from_numpy(it)) for name, it in lists.items()
+        }
+        details = (details or {}) | {"width": centers.shape[1]}
+    else:
+        shapes = {"center": from_numpy(held.centers), "radius": from_numpy(held.radii)}
+    columns = {"id": from_numpy(held.ids), "n": from_numpy(held.n)} | shapes
+    columns |= {
+        name: from_numpy(it) for name, it in {"converged": held.converged, **held.extra}.items()
+    }
+    write_table(directory / _PART, pa.Table.from_arrays(list(columns.values()), list(columns)))
     large = {key: value for key, value in model.measure.items() if isinstance(value, np.ndarray)}
     measure = {key: value for key, value in model.measure.items() if key not in large}
     if arrays := model.arrays | {_OF_MEASURE + key: value for key, value in large.items()}:
@@ -73,15 +116,10 @@ def write_clusters(
 
 
 def read_clusters(directory: Path) -> StoredModel:
-    from kmeans_cli.store.arrays import to_numpy
     from kmeans_cli.store.parquet import read_table
 
     stored = manifest.read(directory, KIND)
-    table = read_table(stored.verified(_PART))
-    columns = {name: to_numpy(table[name]) for name in table.column_names}
-    ids, n, centers, radii, converged = map(
-        columns.pop, ("id", "n", "center", "radius", "converged")
-    )
+    clusters = _clusters_in(read_table(stored.verified(_PART)), stored.details.get("width"))
     arrays = {}
     if _ARRAYS in stored.files:
         with np.load(stored.verified(_ARRAYS)) as archive:
@@ -91,5 +129,19 @@ def read_clusters(directory: Path) -> StoredModel:
     measure = details["measure"] | {
         key.removeprefix(_OF_MEASURE): arrays.pop(key) for key in of_measure
     }
-    clusters = Clusters(ids, n, centers, radii, converged, columns)
     return StoredModel(details["method"], clusters, measure, details["parameters"], arrays)
+
+
+def _clusters_in(table: Any, sparse_width: int | None) -> Clusters:
+    from kmeans_cli.store.arrays import to_numpy
+
+    if sparse_width is None:
+        columns = {name: to_numpy(table[name]) for name in table.column_names}
+        ids, n, centers, radii, converged = map(
+            columns.pop, ("id", "n", "center", "radius", "converged")
+        )
+        return Clusters(ids, n, centers, radii, converged, columns)
+    indices, *lists = (table[name].combine_chunks() for name in ("indices", "center", "radius"))
+    pattern = to_numpy(indices.values), to_numpy(indices.offsets), sparse_width
+    matrices = (blocks.sparse_matrix(to_numpy(it.values), *pattern) for it in lists)
+    return SparseClusters(to_numpy(table["id"]), to_numpy(table["n"]), *matrices)

@@ -129,6 +129,17 @@ def read(directory: Path, kind: str) -> Manifest:
     return manifest
 
 
+def is_whole(directory: Path) -> bool:
+    """Whether the directory is ours and finished, with every file as it was written."""
+    try:
+        stored = peek(directory)
+        return bool(
+            stored and (directory / SUCCESS).exists() and all(map(stored.verified, stored.files))
+        )
+    except StoreError:
+        return False
+
+
 def kind_of(path: Path) -> str | None:
     manifest = peek(path)
     return manifest.kind if manifest else None

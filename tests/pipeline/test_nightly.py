@@ -67,6 +67,15 @@ def test_resume_of_a_finished_job_has_nothing_to_do(cli):
     assert contents("out") == before
 
 
+def test_resume_does_not_call_a_damaged_or_unconverged_result_complete(cli):
+    write_blobs("in.txt", rows=2000)
+    cli(*JOB, "-o", "out")
+    cli(*JOB, "-o", "out", "--resume", "--require-convergence", exits=1)
+
+    Path("out/clusteredPoints/part-00000.parquet").unlink()
+    cli(*JOB, "-o", "out", "--resume", exits=1)
+
+
 def moved_after_dropping_one_percent(cli, header, lines):
     kept = np.flatnonzero(np.random.default_rng(0).random(len(lines)) > 0.01)
     Path("monday.csv").write_text("\n".join([header, *lines]))
@@ -104,9 +113,10 @@ def test_from_keeps_ids_with_gaps(cli):
     assert final_clusters("out")["id"] == [1, 2]
 
 
-def test_centers_from_differently_scaled_data_are_refused(cli):
+@pytest.mark.parametrize("flags", [("--scale", "zscore"), ("--normalize", "l2")])
+def test_centers_from_differently_scaled_data_are_refused(cli, flags):
     write_blobs("in.txt")
-    cli(*JOB, "-o", "scaled", "--scale", "zscore")
+    cli(*JOB, "-o", "scaled", *flags)
 
     assert "--from" in cli("kmeans", "-i", "in.txt", "-c", "scaled", "-o", "out", exits=1).stderr
 

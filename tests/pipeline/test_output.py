@@ -133,6 +133,27 @@ def test_overwrite_never_takes_a_file_that_we_did_not_write(cli, name):
     assert contents("out") == {name: b"theirs"}
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "clusterdump -i out",
+        "vectordump -i out/data",
+        "evaluate -i out",
+        "similar --model out --row 0",
+        "predict --model out -i out/data",
+        "report -i out",
+    ],
+)
+@pytest.mark.parametrize("target", ["in.txt", "out/summary.json"])
+def test_a_single_output_file_never_replaces_the_input_or_the_result(cli, earlier, command, target):
+    before = Path(target).read_bytes()
+    suffix = ".html" if "report" in command else ".csv"
+    Path(f"link{suffix}").symlink_to(target)
+
+    assert "is an input, or part of" in cli(*command.split(), "-o", f"link{suffix}", exits=1).stderr
+    assert Path(target).read_bytes() == before
+
+
 def test_a_second_writer_exits_75_and_names_the_holder(cli_process, earlier):
     with locked(Path("out")):
         result = cli_process(*RUN, "-k", 2, "-ow", exits=75)
