@@ -19,11 +19,12 @@ from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.errors import InputError, UsageError
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.covariance import fitted_to
+from kmeans_cli.methods.k_range import KRange, parse_k
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.methods.labelling import Labeller
 from kmeans_cli.methods.loop import Fit, Stopping, iterate
 from kmeans_cli.methods.moments import extent
-from kmeans_cli.methods.seeding import Seeding, choose_seeds
+from kmeans_cli.methods.seeding import Seeding, Seeds, choose_seeds
 from kmeans_cli.store.clusters import Clusters
 
 
@@ -35,6 +36,7 @@ class Clustering:
     cost: float
     iterations: int
     converged: bool
+    k_scores: list[dict[str, Any]] | None  # where k was chosen from a range, as in summary.json
     _labeller: Labeller = field(repr=False)
     _prepare: Callable[[Matrix], Matrix] | None = field(default=None, repr=False)
 
@@ -48,9 +50,10 @@ class Clustering:
 
 def cluster(
     points: Any,
-    k: int | None = None,
+    k: int | range | str | None = None,
     *,
     init: Any = None,
+    restarts: int | None = None,
     measure: str = measures.DEFAULT,
     max_iter: int = 300,
     convergence_delta: float | None = None,
@@ -64,15 +67,18 @@ def cluster(
 ) -> Clustering:
     """Run k-means on the rows of an array or a SciPy sparse matrix. No files are written.
 
-    `init` is the name of a seeding method, or an array of starting centers. `weights` has one
-    positive number for each row. The other options are those of the `kmeans` command.
+    `k` is a number, or says which to choose from: "2..60", range(2, 61) or "auto". `init` is the
+    name of a seeding method, or an array of starting centers. `weights` has one positive number
+    for each row. The other options are those of the `kmeans` command.
 
     >>> cluster([[1.0], [2.0], [9.0]], init=[[0.0], [8.0]]).centers.tolist()
     [[1.5], [9.0]]
     """
-    for name, value, least in [("k", k, 1), ("max_iter", max_iter, 1), ("threads", threads, 1)]:
-        if value is not None and not (isinstance(value, int | np.integer) and value >= least):
-            raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    counts = {"max_iter": max_iter, "restarts": restarts, "threads": threads}
+    for name, value in (counts if isinstance(k, str | range) else {"k": k} | counts).items():
+        if value is not None and not (isinstance(value, int | np.integer) and value >= 1):
+            raise UsageError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    wanted = None if k is None else parse_k(k)
     for name, limit in [("convergence_delta", convergence_delta), ("tolerance", tolerance)]:
         if limit is not None and not limit >= 0:
             raise UsageError(f"{name} must be 0 or more, not {limit!r}.")
@@ -81,12 +87,14 @@ def cluster(
     chosen = fitted_to(Measure.create(measure, exponent, measure_weights, inverse_covariance), data)
     stopping = Stopping(max_iter, convergence_delta, tolerance)
     if init is not None and not isinstance(init, str):
-        seeds = KMeans(Clusters.at(_as_centers(init, k, data.width)), chosen)
+        if restarts is not None:
+            raise UsageError("restarts has no effect when init is an array.", "Leave it out.")
+        seeds = Seeds(KMeans(Clusters.at(_as_centers(init, wanted, data.width)), chosen))
     elif k is None:
         raise UsageError("Nothing says where to start.", "Give k, or an array of centers as init.")
     else:
-        seeds = choose_seeds(data, chosen, Seeding(k, init), seed, stopping).model
-    fit = iterate(data, Fit(seeds), stopping)
+        seeds = choose_seeds(data, chosen, Seeding(wanted, init, restarts), int(seed), stopping)
+    fit = iterate(data, Fit(seeds.model), stopping)
     model: KMeans = fit.model
     if empty := int((model.clusters.n == 0).sum()):
         events.warn(f"{empty} of the {len(model.clusters)} clusters have no points.")
@@ -96,7 +104,7 @@ def cluster(
         total = statistics if total is None else operator.iadd(total, statistics)
     assert total is not None
     held = model.clusters
-    outcome = model.cost(total), len(fit.history), fit.converged
+    outcome = model.cost(total), len(fit.history), fit.converged, seeds.summary.get("k_scores")
     return Clustering(
         held.centers.copy(), held.ids, np.concatenate(labels), *outcome, Labeller(model)
     )
@@ -116,7 +124,7 @@ def load(output: str | os.PathLike[str]) -> Clustering:
         labels = [
             found.labels for found in Dataset(result.vectors, ThreadEngine()).map(labeller.assign)
         ]
-    outcome = summary["cost"], summary["iterations"], summary["converged"]
+    outcome = summary["cost"], summary["iterations"], summary["converged"], summary.get("k_scores")
     prepare = Preparation.from_json(result.preparation).transform_array
     return Clustering(
         held.centers.copy(), held.ids, np.concatenate(labels), *outcome, labeller, prepare
@@ -129,15 +137,16 @@ def _as_matrix(given: Any, name: str) -> Matrix:
         rows.sum_duplicates()
         values = blocks.sparse_matrix(rows.data, rows.indices, rows.indptr, rows.shape[1])
     else:
-        if np.ma.is_masked(given) or np.iscomplexobj(given):
-            raise InputError(f"{name} has masked or complex values.", "Give plain real numbers.")
         try:
             values = np.asarray(given)
-            values = np.ascontiguousarray(
-                values, np.float32 if values.dtype == np.float32 else float
-            )
+            real = not (np.ma.is_masked(given) or np.iscomplexobj(values))
+            if real:
+                kind = np.float32 if values.dtype == np.float32 else np.float64
+                values = np.ascontiguousarray(values, kind)
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} is not a table of numbers: {error}") from None
+        if not real:
+            raise InputError(f"{name} has masked or complex values.", "Give plain real numbers.")
         values = values.reshape(-1, 1) if values.ndim == 1 else values
     if values.ndim != 2 or 0 in values.shape:
         raise InputError(f"{name} has the shape {values.shape}, not that of rows and columns.")
@@ -155,7 +164,7 @@ def _as_weights(given: Any, rows: int) -> np.ndarray | None:
     return weights
 
 
-def _as_centers(given: Any, k: int | None, width: int) -> np.ndarray:
+def _as_centers(given: Any, k: int | KRange | None, width: int) -> np.ndarray:
     centers = blocks.dense(_as_matrix(given, "init"))
     _require_finite("init", Block(centers))
     _require_width(centers.shape[1], width, "The starting centers")

@@ -44,7 +44,16 @@ def seeding_options(required: bool = False) -> Decorator:
         option(
             "Start",
             "--init",
-            type=click.Choice(["kmeans++", "random"]),
-            help="How seeds are chosen.",
+            type=click.Choice(["search", "kmeans++", "random", "partition"]),
+            help="How seeds are chosen. search (the default): kmeans++, improved by splitting and "
+            "removing clusters. random: uniform rows, as in Mahout. partition: the means of a "
+            "random assignment.",
+        ),
+        option(
+            "Start",
+            "--restarts",
+            type=click.IntRange(min=1),
+            metavar="N",
+            help="Choose seeds N times, and keep those that end at the lowest cost. Default: 1.",
         ),
     )

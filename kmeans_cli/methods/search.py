@@ -1,0 +1,99 @@
+"""The default seeds: greedy k-means++ and then breathing, on a sample; or the exact optimum."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.measures import Measure
+from kmeans_cli.methods.breathing import Breathing, Effort
+from kmeans_cli.methods.draws import kmeans_plus_plus, random_rows
+from kmeans_cli.methods.moments import moments_of
+from kmeans_cli.methods.momentum import carry_over, lloyd_pass
+from kmeans_cli.methods.one_column import Column, distinct_values
+from kmeans_cli.methods.partition import Partition, mover_for
+from kmeans_cli.methods.random_partition import mean_of
+from kmeans_cli.methods.sample import Sample, draw_sample
+
+# On all rows every gain is real. On a sample, small gains are noise.
+_ON_ALL_ROWS = Effort(patience=30, worthwhile=1e-3, rounds=100, settled=0.01, least_work=6e7)
+_ON_A_SAMPLE = Effort(patience=4, worthwhile=0.02, rounds=50, settled=0.05)
+_FOR_EACH_K = Effort(patience=2, worthwhile=0.05, rounds=15, settled=0.1)
+
+
+def searched_centers(
+    data: Dataset, k: int, measure: Measure, rng: np.random.Generator
+) -> np.ndarray:
+    return Search(data, measure, rng).centers(k)
+
+
+class Search:
+    """Centers for one k, or for many in rising order, each grown from the one before."""
+
+    def __init__(self, data: Dataset, measure: Measure, rng: np.random.Generator) -> None:
+        self._data, self._measure, self._rng = data, measure, rng
+        self._room = 0  # the most clusters that the sample was drawn for
+        self._last: Partition | None = None
+
+    @cached_property
+    def column(self) -> Column | None:
+        """The data, if its optimum can be found exactly."""
+        exact = self._data.width == 1 and self._measure.euclidean
+        return distinct_values(self._data) if exact else None
+
+    def centers(self, k: int, start: np.ndarray | None = None) -> np.ndarray:
+        """The best that a full search finds, from `start` if that is given."""
+        if k == 1:
+            return mean_of(self._data)
+        if self.column:
+            return self.column.best_centers(k)
+        if k > self._room:
+            self._draw(k)
+        breathing, whole = self._breathing, self._sample.whole
+        breathing.effort = _ON_ALL_ROWS if whole else _ON_A_SAMPLE
+        part = self._grown(self._started(self._sample.seeds if start is None else start), k)
+        if part.k < k:
+            return self._drawn(k)
+        part = breathing.improve(part)
+        if whole:
+            return self._means(breathing.finish(part))
+        return carry_over(self._data, self._measure, self._means(part))
+
+    def next_centers(self, k: int, room: int) -> np.ndarray:
+        """A short search from the last answer. The sample is to serve up to `room` clusters."""
+        if k == 1 or self.column:
+            return self.centers(k)
+        if k > self._room:
+            before = None if self._last is None else self._means(self._last)
+            self._draw(room)
+            self._last = self._started(self._sample.seeds[:k] if before is None else before)
+        assert self._last is not None
+        part = self._grown(self._last, k)
+        if part.k < k:
+            return self._drawn(k)
+        self._last = self._breathing.improve(part)
+        centers = self._means(self._last)
+        return centers if self._sample.whole else lloyd_pass(self._data, self._measure, centers)[0]
+
+    def _draw(self, room: int) -> None:
+        self._sample: Sample = draw_sample(self._data, room, self._measure, self._rng)
+        mover = mover_for(self._sample.rows, self._measure, self._data.engine)
+        self._breathing, self._room = Breathing(mover, self._rng, _FOR_EACH_K), room
+
+    def _started(self, centers: np.ndarray) -> Partition:
+        return self._breathing.start(self._sample.labels(centers, self._measure))
+
+    def _grown(self, part: Partition, k: int) -> Partition:
+        if len(self._sample.seeds) < k:  # Splits would take rounding for a difference between rows.
+            random_rows(self._data, k, self._measure, self._rng)  # It refuses too few points.
+        return self._breathing.grow(part, k)
+
+    def _drawn(self, k: int) -> np.ndarray:
+        """For the rare sample that cannot be split k ways, although all rows can."""
+        return kmeans_plus_plus(self._data, k, self._measure, self._rng)
+
+    def _means(self, part: Partition) -> np.ndarray:
+        moments = moments_of(self._sample.rows, part.labels, part.k).complete()
+        return moments.means(moments.sums)
