@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kmeans_cli import blocks
+from kmeans_cli.ingest.colors.space import hex_colors
 from kmeans_cli.report.breakdown import Breakdown
 from kmeans_cli.report.escaping import shortened, visible
 from kmeans_cli.report.findings import MOST_CLUSTERS, Findings, Member
@@ -84,7 +85,7 @@ def breakdown(findings: Findings, found: Breakdown) -> Html:
 def cards(findings: Findings) -> Html:
     shown = _shown(findings)
     scale = (
-        "how much more weight it has than in all rows"
+        "how much more weight there is in the cluster than in all rows"
         if findings.units.sparse
         else "how far the mean is from that of all rows, up to three standard deviations; "
         "± gives the cluster's own"
@@ -134,7 +135,7 @@ def _against_whole(findings: Findings, at: int, columns: list[int]) -> Html:
     for column, contrast in zip(columns, contrasts, strict=True):
         mean = [profile.mean_text(at, column)]
         if units.sparse:
-            drawn = bar(0, contrast / contrasts.max(), findings.colors[at])
+            drawn = bar(0, abs(contrast) / np.abs(contrasts).max(), findings.colors[at])
         else:
             length = min(abs(contrast) / 6, 0.5)
             drawn = bar(0.5 - length * (contrast < 0), length, findings.colors[at], kind="gap")
@@ -172,6 +173,8 @@ def _contents(findings: Findings, member: Member, columns: list[int]) -> str:
     if member.text:
         return shortened(" ".join(member.text.split()), _LONGEST_TEXT)
     units, values = findings.units, blocks.dense(member.values)[0]
+    if units.colored:
+        return hex_colors(values[None])[0]
     if units.sparse:
         columns = [at for at in np.argsort(-np.abs(values))[:_IN_MEMBERS].tolist() if values[at]]
     names = [shortened(units.name(column), _LONGEST_NAME) for column in columns]

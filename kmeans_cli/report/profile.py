@@ -74,7 +74,7 @@ class Profile:
     def distinctive(self, position: int, most: int) -> np.ndarray:
         """The columns that set a cluster apart, strongest first. Absent terms do not count."""
         strength = self.contrasts(position) * (self.weights[position] > 0)
-        strength = strength if self.units.sparse else np.abs(strength)
+        strength *= np.sign(self.means[position] if self.units.sparse else strength)
         found = np.flatnonzero(strength > 1e-9 * (not self.units.sparse))
         return found[np.argsort(-strength[found], kind="stable")[:most]]
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from kmeans_cli.blocks import Matrix
 from kmeans_cli.errors import InputError
+from kmeans_cli.ingest.options import TERM_KINDS
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.report.colors import NO_CLUSTER, cluster_colors
 
@@ -40,7 +41,7 @@ class Units:
     @property
     def terms(self) -> bool:
         """Whether columns are words, of which a row has few and only the present ones matter."""
-        return bool(self.dictionary) or self.preparation.kind in ("text", "strings")
+        return bool(self.dictionary) or self.preparation.kind in TERM_KINDS
 
     @property
     def sparse(self) -> bool:

@@ -77,17 +77,22 @@ def test_users_text_is_text_and_nothing_is_fetched_or_cut_off(cli, hostile, tmp_
     terms = ["<script>t</script>", "$y^$", "[blue]", "训龙"]
     Path("terms.txt").write_text("".join(f"{t}\t1\t{at}\n" for at, t in enumerate(terms)), "utf-8")
     cli("report", "-i", "out", "-o", "terms.html", "-d", "terms.txt")
+    documents = ["<script>alert(2)</script> 骂人大全", "$x^$ [red] 骂人", "训龙记国语", "训龙记2"]
+    text = "--as", "text", "-k", 2, "-o", "text", "--report", "text.html"
+    cli("run", "-i", "-", *text, stdin="\n".join(documents))
     # The page's own policy would block a request, and so hide a mistake from this test.
     pages = {
         f"/{name}": re.sub("<meta http-equiv[^>]*>", "", Path(name).read_text("utf-8"), count=1)
-        for name in ("table.html", "terms.html")
+        for name in ("table.html", "terms.html", "text.html")
     }
 
     found, requested = inspected(pages, tmp_path / "profile")
 
     assert requested == {"/", *pages}
-    for view, columns in zip(found, [names, names, terms, terms], strict=True):
+    expected = [(ids[:5], names), (ids[:5], terms), (documents, ["骂人", "训龙"])]
+    for at, view in enumerate(found):
+        members, columns = expected[at // 2]
         assert (view["fetched"], view["active"], view["faults"], view["overflow"]) == ([], 0, [], 0)
-        assert all(text in view["tables"] for text in [*ids[:5], *columns])
+        assert all(text in view["tables"] for text in [*members, *columns])
         assert set(columns) <= set(view["labels"])
     assert "<img src=x>" in found[0]["tables"]

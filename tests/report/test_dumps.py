@@ -193,6 +193,28 @@ def test_medoids_are_named(cli):
     assert {"row": 5, "id": "e"} in [cluster["cluster"]["medoid"] for cluster in dumped(cli)]
 
 
+def test_texts_come_with_their_top_terms(cli):
+    lines = ["=red apple pie", "the", "blue sky\x1b", 'red "apple" apple', "blue sky sky"]
+    run = cli("run", "-i", "-", "--as", "text", "-k", 2, "-o", "out", stdin="\n".join(lines))
+    assert "]: 0 = =red apple pie\n" in run.stdout
+    found = {next(iter(c["top_terms"][0])): [p["text"] for p in c["points"]] for c in dumped(cli)}
+    assert found == {"apple": lines[::3], "sky": lines[2::2]}
+    text = cli("clusterdump", "-i", "out", "-n", 1).stdout
+    assert sorted(re.findall(r"\t\t(\w+) +=>", text)) == ["apple", "sky"]
+    assert re.search(r"2 = \[blue:0\.707, sky:0\.707\] blue sky\\x1b\n", text)
+    assert ",'=red apple pie," in cli("clusterdump", "-i", "out", "-of", "CSV").stdout
+    table = cli("clusterdump", "-i", "out", "-of", "TABLE").stdout
+    assert "  sky, blue\n" in table
+    assert table.splitlines()[-1].split() == ["unscored", "1", "20.0%", "-"]
+
+
+def test_colors_are_shown_as_hex(cli):
+    cli("run", "-i", "-", "--as", "colors", "-k", 2, "-o", "out", stdin="red\n#f00\nnavy\n")
+    assert sorted(c["cluster"]["color"] for c in dumped(cli)) == ["#000080", "#ff0000"]
+    for form in ("TEXT", "TABLE"):
+        assert "#000080" in cli("clusterdump", "-i", "out", "-of", form).stdout
+
+
 def test_noise_is_counted_and_not_listed(cli):
     cli("dbscan", "-i", "-", "-o", "out", "--eps", 2, "--min-points", 2, stdin="0\n1\n50\n")
     result = cli("clusterdump", "-i", "out", "-of", "CSV")

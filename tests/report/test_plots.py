@@ -1,3 +1,5 @@
+import base64
+import io
 import itertools
 import re
 from pathlib import Path
@@ -5,8 +7,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
-from PIL import Image
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image, ImageOps
 from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 
@@ -81,6 +83,25 @@ def test_an_installed_font_draws_chinese(cli, hostile):
     if not list(canvas._fonts_for(set("年龄"))):
         pytest.skip("no Chinese font is installed")
     assert "boxes" not in cli("report", "-i", "out", "-o", "plot.png", "--plot", "profile").stderr
+
+
+def test_the_segmented_image_has_each_cell_in_its_place(cli):
+    cells = np.zeros((30, 40))
+    cells[:10, :5], cells[20:, 10:] = 5, 9
+    np.savetxt("cells.csv", cells, delimiter=",")
+    cli("run", "-i", "cells.csv", "--as", "cells", "-k", 3, "-o", "out", "-q")
+    cli("predict", "--model", "out", "-i", "cells.csv", "-o", "labels.png")
+    embedded = base64.b64decode(re.search('base64,([^"]*)', drawn(cli))[1])
+    # Matplotlib stores it upside down, and turns it over in the SVG.
+    shown = ImageOps.flip(Image.open(io.BytesIO(embedded))).resize((40, 30), Image.NEAREST)
+    assert_array_equal(shown.convert("RGB"), Image.open("labels.png").convert("RGB"))
+
+
+def test_the_palette_shows_the_centers_colors(cli):
+    cli("run", "-i", "-", "--as", "colors", "-k", 2, "-o", "out", stdin="red\n#f00\nred\nnavy\n")
+    svg = drawn(cli)
+    assert {"#ff0000", "#000080", "75.0%"} <= {label.split()[-1] for label in labels(svg)}
+    assert "fill: #000080" in svg
 
 
 def test_a_plot_that_the_result_lacks_is_refused(cli, segments):

@@ -63,9 +63,11 @@ class Canvas:
         return self.figure.subplots(rows, sharex=True)
 
     def name(self, column: int, room: float = 0.6) -> str:
-        """A column's name, cut to that share of the width."""
+        """A column's name, cut to that share of the width. Long names often differ at their end."""
         name, most = visible(self.findings.units.name(column)), int(11 * room * self.width)
-        return shortened(name, most if max(name, default="") < "\u1100" else most // 2)
+        most = most if max(name, default="") < "\u1100" else most // 2  # wide characters
+        tail = most // 3
+        return name if len(name) <= most else shortened(name, most - tail) + name[-tail:]
 
     def legend(self, positions: Sequence[int], title: str = "Cluster") -> None:
         """Only while no two clusters share a color."""
@@ -126,7 +128,7 @@ class Canvas:
         shifts = np.vstack(
             [[0, 0], *(ring * (half + 2) * step for step in (1.6, 2.4, 3.4, 4.6, 6))]
         )
-        taken, unplaced = np.empty((0, 2)), 0
+        taken = np.empty((0, 2))
         for number in np.argsort(-profile.sizes[list(positions)], kind="stable"):
             tried, at = spots[number] + shifts, positions[number]
             free = ((tried - half >= low) & (tried + half <= high)).all(axis=1)
@@ -135,7 +137,6 @@ class Canvas:
                 np.abs(tried[:, None] - np.delete(spots, number, axis=0)) < half + 1
             ).all(axis=2).any(axis=1)
             if not free.any():
-                unplaced += 1
                 continue
             spot = tried[(clear if clear.any() else free).argmax()]
             taken = np.vstack([taken, spot])
@@ -145,8 +146,6 @@ class Canvas:
                 axes.add_artist(line)
             frame = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": self.findings.colors[at]}
             axes.text(x, y, profile.label(at), size=size, ha="center", va="center", bbox=frame)
-        if unplaced:
-            self.remarks.append(f"{unplaced} clusters are too crowded for their numbers.")
 
 
 class _PlainNumbers(Formatter):

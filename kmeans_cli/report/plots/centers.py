@@ -38,7 +38,7 @@ def heat_map(canvas: Canvas) -> None:
         canvas.remarks.append("Numbers are the clusters' means.")
     bar = canvas.figure.colorbar(cells, location="top", aspect=30, fraction=0.1, pad=0.02)
     bar.outline.set_visible(False)
-    scale = "Weight" if units.sparse else "Standard deviations"
+    scale = "Difference" if units.sparse else "Standard deviations"
     number_axis(bar.ax.xaxis, f"{scale} from the mean of all")
     canvas.remarks.append("Red is above the mean of all rows, and blue below.")
     if len(columns) < units.width:
@@ -76,8 +76,10 @@ def curves(canvas: Canvas) -> None:
             axes.fill_between(steps, *band, color=color, alpha=0.15, lw=0, rasterized=True)
     axes.set_xlim(1 - 0.02 * units.width, units.width * 1.1)
     if units.names:
-        ticks = np.arange(0, units.width, -(-units.width // 7))
-        axes.set_xticks(ticks + 1, [canvas.name(at, 0.25) for at in ticks], rotation=30, ha="right")
+        ticks = np.arange(0, units.width, -(-units.width // 5))
+        axes.set_xticks(
+            ticks + 1, [canvas.name(int(at), 0.25) for at in ticks], rotation=30, ha="right"
+        )
         axes.set_xlabel("Column")
     else:
         number_axis(axes.xaxis, "Column", whole=True)

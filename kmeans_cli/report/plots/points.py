@@ -93,7 +93,8 @@ def _annotate(canvas: Canvas, axes: Any, places: np.ndarray, shown: list[int]) -
     if shown:
         canvas.tag(axes, places, shown)
         which = f" of the {len(shown)} largest clusters" * (profile.k > MOST_CLUSTERS)
-        canvas.remarks.append(f"Numbers mark the centers{which}.")
+        room = ", where there is room" * (len(shown) > 12)
+        canvas.remarks.append(f"Numbers mark the centers{which}{room}.")
     if findings.sampled:
         canvas.remarks.append(
             f"Drawn from a sample of {len(findings.sample):,} of the "

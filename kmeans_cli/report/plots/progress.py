@@ -23,6 +23,8 @@ def cost(canvas: Canvas) -> None:
     number_axis(axes.yaxis, "Cost")
     ending = "It converged" if summary["converged"] else "It was stopped, unconverged,"
     canvas.remarks.append(f"{ending} after {counted(len(passes), 'pass', 'passes')}.")
+    if len(costs) > 1 and np.isclose(costs[0], costs[-1], rtol=1e-4, atol=0):
+        canvas.remarks.append("The seeds left the passes next to nothing to improve.")
 
 
 def scores(canvas: Canvas) -> None:
