@@ -35,7 +35,7 @@ class Engine(Protocol):
         """The same, added up within each of `shards(rows)`."""
 
     def each(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-        """The task's result for each item, in order, a few items ahead, on this process's threads."""
+        """The task's result for each item, in order, a few items ahead, in this process."""
 
     def on_workers(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
         """The same on the workers. Items and results should be small, and the work large."""

@@ -100,7 +100,10 @@ def expand_uri(uri: str) -> list[Source]:
     for info in found:
         name = prefix + info.path.removeprefix(store.root)
         listed = {"name": name, "size": info.size, "mtime_ns": info.mtime_ns}
-        sources.append(RemoteSource(name, None, store=store, key=info.path, listed=listed))
+        walked = name.rstrip("/") != uri and not _WILD.search(path.rstrip("/").rpartition("/")[2])
+        sources.append(
+            RemoteSource(name, None, walked=walked, store=store, key=info.path, listed=listed)
+        )
     return sources
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ def fit_statistics(preparation: Preparation, data: Dataset, scratch: Path) -> Pr
         offset, spread = mean, span * np.sqrt(squares / max(1, data.count - 1))
     scaled = np.arange(data.width) < data.width - preparation.unscaled
     if preparation.scale == "robust":
-        lower, offset, upper = _quartiles(data, mean, scratch / "columns")
+        lower, offset, upper = data.in_one_place(functools.partial(_quartiles, mean, scratch))
         spread = np.where(upper > lower, upper - lower, spread)
         flat = _among(names, scaled & ~constant & (upper == lower))
         if flat:
@@ -77,9 +78,10 @@ def _squares(mean: np.ndarray, span: np.ndarray, block: Block) -> np.ndarray:
     return np.sum(deviations, axis=0, where=~np.isnan(deviations))
 
 
-def _quartiles(data: Dataset, mean: np.ndarray, path: Path) -> np.ndarray:
+def _quartiles(mean: np.ndarray, scratch: Path, data: Dataset) -> np.ndarray:
     """Exact, by selecting in place in a mapped file that holds each column in one run."""
-    columns = np.memmap(path, np.float64, "w+", shape=(data.width, data.count))
+    with tempfile.TemporaryFile(dir=scratch) as file:
+        columns = np.memmap(file, np.float64, "w+", shape=(data.width, data.count))
     step = max(1, 2**19 // data.width)
     for start in range(0, data.count, step):
         values = data.rows.read(start, min(start + step, data.count)).values

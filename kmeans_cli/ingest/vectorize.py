@@ -35,6 +35,8 @@ class Maker(Protocol):
     Its batches hold NaN only for --missing mean. --unique, that mean, --scale, --normalize and
     --dtype are applied here, after it. To read a column of a table in any format, it uses
     `formats.reading.Input`; for plain lines of text, `formats.lines.LineTable`.
+
+    To be read by many workers it also has `spread_fit` and `spread_apply`, as the table maker does.
     """
 
     def fit(
@@ -59,7 +61,7 @@ class Maker(Protocol):
         """A row for every record. One without a vector is not `usable`; if `strict`, an error."""
 
 
-def _maker(kind: str) -> Maker:
+def maker_of(kind: str) -> Maker:
     return importlib.import_module(MAKERS[kind])
 
 
@@ -83,7 +85,7 @@ def fit(
     earlier: Preparation | None = None,
 ) -> Fitting:
     """Vectors to cluster. `scratch` is an empty directory. With `earlier`, nothing is fitted."""
-    return Fitting(_fit(sources, _completed(options, earlier), engine, scratch, earlier))
+    return Fitting(_fit(sources, completed(options, earlier), engine, scratch, earlier))
 
 
 def apply(
@@ -96,12 +98,12 @@ def apply(
     strict: bool = False,
 ) -> Iterator[Batch]:
     """New data, with a row for each record. `with_input` puts all its columns in `kept`."""
-    maker = _maker(preparation.kind)
+    maker = maker_of(preparation.kind)
     batches = maker.apply(sources, preparation, options, engine, with_input, strict)
-    return map(functools.partial(_finish, preparation, strict), batches)
+    return map(functools.partial(finish, preparation, strict), batches)
 
 
-def _completed(options: InputOptions, earlier: Preparation | None) -> InputOptions:
+def completed(options: InputOptions, earlier: Preparation | None) -> InputOptions:
     """The options, with what was not given taken from the earlier run or the defaults."""
     before = earlier or Preparation(0)
     names = ("kind", "missing", "scale", "normalize", "unique", *(["dtype"] if earlier else []))
@@ -113,6 +115,20 @@ def _completed(options: InputOptions, earlier: Preparation | None) -> InputOptio
     return dataclasses.replace(options, **values)
 
 
+def needs_statistics(options: InputOptions) -> bool:
+    return options.scale != "none" or options.missing == "mean"
+
+
+def flags_of(options: InputOptions, sparse: bool, made_dtype: str) -> dict[str, Any]:
+    """The fields of a Preparation that the options decide."""
+    dtype = options.dtype or made_dtype
+    if sparse and (needs_statistics(options) or dtype != "float64"):
+        flag = "--scale and --missing mean" if needs_statistics(options) else "--dtype float32"
+        raise UsageError(f"Sparse vectors do not take {flag}.", "--normalize keeps them sparse.")
+    names = ("kind", "missing", "scale", "normalize", "unique")
+    return {name: getattr(options, name) for name in names} | {"dtype": dtype}
+
+
 def _fit(
     sources: Sequence[Source],
     options: InputOptions,
@@ -120,35 +136,27 @@ def _fit(
     scratch: Path,
     earlier: Preparation | None,
 ) -> Making:
-    made = Fitting(_maker(str(options.kind)).fit(sources, options, engine, scratch, earlier))
+    made = Fitting(maker_of(str(options.kind)).fit(sources, options, engine, scratch, earlier))
     batches = iter(made)
     if (first := next(batches, None)) is None:
         raise InputError("The input has no row that can be clustered.", "See `kmeans-cli inspect`.")
-    dtype = options.dtype or first.block.values.dtype.name
-    needs_statistics = options.scale != "none" or options.missing == "mean"
-    if first.block.sparse and not earlier and (needs_statistics or dtype != "float64"):
-        flag = "--scale and --missing mean" if needs_statistics else "--dtype float32"
-        raise UsageError(f"Sparse vectors do not take {flag}.", "--normalize keeps them sparse.")
+    flags = flags_of(options, first.block.sparse and not earlier, first.block.values.dtype.name)
     batches = itertools.chain([first], batches)
     if options.unique:
         batches = unique(batches, scratch / "unique")
-    names = ("kind", "missing", "scale", "normalize", "unique")
-    flags: dict[str, Any] = {name: getattr(options, name) for name in names} | {"dtype": dtype}
 
-    if earlier or not needs_statistics:
-        yield from map(
-            functools.partial(_finish, earlier or Preparation(0, **flags), True), batches
-        )
+    if earlier or not needs_statistics(options):
+        yield from map(functools.partial(finish, earlier or Preparation(0, **flags), True), batches)
         return earlier or dataclasses.replace(made.preparation, **flags)
     rows = spool(batches, scratch / "unscaled")
     preparation = dataclasses.replace(made.preparation, **flags)
     preparation = fit_statistics(preparation, Dataset(rows, engine), scratch)
     pieces = (it for batch in rows.batches() for it in batch.slices(CHUNK_VALUES // rows.width))
-    yield from engine.local().each(functools.partial(_finish, preparation, True), pieces)
+    yield from engine.local().each(functools.partial(finish, preparation, True), pieces)
     return preparation
 
 
-def _finish(preparation: Preparation, strict: bool, batch: Batch) -> Batch:
+def finish(preparation: Preparation, strict: bool, batch: Batch) -> Batch:
     values = preparation.finish(batch.block.values)
     usable = batch.usable
     if usable is not None and not usable.all():

@@ -16,23 +16,33 @@ from kmeans_cli import blocks, events
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
+from kmeans_cli.ingest import on_workers
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.vectorize import apply
 from kmeans_cli.methods.labelling import Labeller, assigned_rows
+from kmeans_cli.pipeline.assembly import (
+    StoredPiece,
+    assemble,
+    draft_of,
+    shared_scratch,
+    store_piece,
+)
 from kmeans_cli.pipeline.files import output_file
 from kmeans_cli.pipeline.reading import labeller_of
 from kmeans_cli.pipeline.spaces import Conversion
 from kmeans_cli.pipeline.vectorize import Input
 from kmeans_cli.report.csv_writer import note_escapes
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.report.row_formats import Piece, RowFormat
 from kmeans_cli.store.arrays import from_numpy, to_numpy
 from kmeans_cli.store.result import Result
 from kmeans_cli.store.rows import input_rows, kept_columns, side_by_side, with_gaps, with_ids
+from kmeans_cli.store.spools import SpoolSlice
 from kmeans_cli.store.vectors import Batch, Vectors
 
 T = TypeVar("T")
+Named = TypeVar("Named", Piece, StoredPiece)
 
 
 def predict(
@@ -46,11 +56,17 @@ def predict(
 ) -> None:
     given = Input(inputs, reading)
     arrange = Arrangement(form, result.model.clusters.ids, with_input, raw=not given.vectors)
-    prediction = Prediction(result, given, engine, arrange.encode, with_input)
     if output:  # A live line would be mixed with rows on the terminal.
         events.stage("predict", "Labelling the rows")
-    with output_file(output, given.paths) as file:
-        escaped = form.write(file, _noting_renames(prediction))
+    with output_file(output, given.paths) as file, shared_scratch(file, engine) as scratch:
+        if scratch and (draft := draft_of(file)):
+            store = partial(store_piece, arrange.encode, scratch)
+            stored = Prediction(result, given, engine, store, with_input, scratch)
+            escaped = assemble(form, list(_noting_renames(stored)), scratch, draft, engine)
+            prediction: Prediction = stored
+        else:
+            prediction = Prediction(result, given, engine, arrange.encode, with_input, scratch)
+            escaped = form.write(file, _noting_renames(prediction))
     note_escapes(escaped)
     prediction.report()
     if output:
@@ -67,11 +83,25 @@ class Prediction(Generic[T]):
         engine: Engine,
         finish: Callable[[pa.Table], T],
         with_input: bool,
+        scratch: Path | None = None,
     ) -> None:
+        """Workers read raw input only if they have a `scratch` directory to share."""
         self.rows = self.unclustered = self.unscored = 0
         labeller, preparation = labeller_of(result), Preparation.from_json(result.preparation)
         length, finish_counted = assigned_rows(labeller.model), partial(_counted, finish)
+        if scratch and given.sources and on_workers.workers_can_read(given.sources, engine):
+            spools = on_workers.apply(
+                given.sources, preparation, given.reading, engine, scratch, with_input
+            )
+            slices = spools.slices(
+                min(length, blocks.most_rows(1 if spools.sparse else spools.width))
+            )
+            label = partial(_label_slice, labeller, finish_counted, preparation)
+            self._found = engine.on_workers(label, slices)
+            return
         if (vectors := given.vectors) is None:
+            if engine.distributed and not scratch:
+                events.note("This command reads raw input here. `vectorize` it to use the workers.")
             batches = apply(
                 given.sources, preparation, given.reading, engine, with_input=with_input
             )
@@ -84,7 +114,7 @@ class Prediction(Generic[T]):
             self._found = Dataset(vectors, engine).map(task)
         else:  # A whole block's memberships would not fit in memory.
             starts = range(0, vectors.count, length)
-            self._found = engine.each(partial(_on_span, task, vectors, length), starts)
+            self._found = engine.on_workers(partial(_on_span, task, vectors, length), starts)
 
     def __iter__(self) -> Iterator[T]:
         for finished, rows, unclustered, unscored in self._found:
@@ -131,7 +161,7 @@ class Arrangement:
         return self.form.encode(pa.Table.from_arrays(list(columns.values()), list(columns)))
 
 
-def _noting_renames(pieces: Prediction[Piece]) -> Iterator[Piece]:
+def _noting_renames(pieces: Prediction[Named]) -> Iterator[Named]:
     for number, piece in enumerate(pieces):
         if not number:
             *_, ours = (name for name in piece.names if re.fullmatch(r"cluster(_\d+)?", name))
@@ -178,6 +208,14 @@ def _label_block(
 
 def _on_span(task: Callable[[Block], T], vectors: Vectors, length: int, start: int) -> T:
     return task(vectors.read(start, min(start + length, vectors.count)))
+
+
+def _label_slice(
+    labeller: Labeller, finish: Callable[[pa.Table], T], preparation: Preparation, rows: SpoolSlice
+) -> T:
+    batches = on_workers.finished(preparation, rows)
+    tables = (_label_batch(labeller, lambda table: table, batch) for batch in batches)
+    return finish(pa.concat_tables(tables).combine_chunks())
 
 
 def _label_batch(labeller: Labeller, finish: Callable[[pa.Table], T], batch: Batch) -> T:

@@ -11,9 +11,10 @@ from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.engine.start import start_engine
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.ingest import on_workers
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
-from kmeans_cli.ingest.sources import find_sources
+from kmeans_cli.ingest.sources import URI, find_sources
 from kmeans_cli.ingest.vectorize import fit
 from kmeans_cli.pipeline.job import Job
 from kmeans_cli.pipeline.output import open_output
@@ -27,7 +28,9 @@ class Input:
 
     def __init__(self, patterns: Sequence[str], reading: InputOptions) -> None:
         self.reading = reading
-        self.paths = [Path(pattern) for pattern in patterns if pattern != "-"]
+        self.paths = [
+            Path(pattern) for pattern in patterns if pattern != "-" and not URI.match(pattern)
+        ]
         for path in self.paths:
             recover(path)
         stored = [found for path in self.paths if (found := manifest.peek(path))]
@@ -51,10 +54,15 @@ class Input:
         spool = scratch / "spool"
         shutil.rmtree(spool, ignore_errors=True)
         spool.mkdir()
-        fitting = fit(self.sources, self.reading, engine, spool, earlier)
-        written = write_vectors(directory, fitting)
+        if on_workers.workers_can_read(self.sources, engine):
+            written, preparation = on_workers.write(
+                directory, self.sources, self.reading, engine, spool, earlier
+            )
+        else:
+            fitting = fit(self.sources, self.reading, engine.local(), spool, earlier)
+            written, preparation = write_vectors(directory, fitting), fitting.preparation
         shutil.rmtree(spool)
-        vectors = seal_vectors(directory, written, fitting.preparation.to_json())
+        vectors = seal_vectors(directory, written, preparation.to_json())
         if not vectors.count:
             raise InputError(
                 f"{first} has no row that can be clustered.", "See `kmeans-cli inspect`."

@@ -7,8 +7,12 @@ A part is one record batch, with the columns `row`, then `vector` (dense) or `in
 from __future__ import annotations
 
 import bisect
+import ctypes
 import dataclasses
+import functools
 import itertools
+import mmap
+import weakref
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -20,6 +24,7 @@ import pyarrow as pa
 
 from kmeans_cli import blocks
 from kmeans_cli.blocks import Block, Matrix
+from kmeans_cli.errors import StoreError
 from kmeans_cli.store import manifest
 from kmeans_cli.store.arrays import from_numpy, to_numpy
 from kmeans_cli.store.vector_parts import cut_into_parts, write_joined
@@ -71,7 +76,7 @@ def write_vectors(
 
     def records() -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            record, block = _to_arrow(batch), batch.block
+            record, block = to_arrow(batch), batch.block
             layout.update(width=block.width, sparse=block.sparse, dtype=block.values.dtype.name)
             if batch.usable is not None and not batch.usable.all():
                 unscored.append(_without_vectors(record).filter(from_numpy(~batch.usable)))
@@ -103,13 +108,34 @@ def write_vectors(
     return layout | {"files": {name: done.result() for name, done in checksums.items()}}
 
 
+def join_vectors(directory: Path, written: Iterable[tuple[Path, dict[str, Any]]]) -> dict[str, Any]:
+    """Move the files of several `write_vectors` into one directory, and join their layouts.
+
+    Only one of them may have rows without a vector.
+    """
+    directory.mkdir(parents=True, exist_ok=True)
+    whole: dict[str, Any] = {"parts": [], "stored_values": 0}
+    files: dict[str, str] = {}
+    for source, layout in written:
+        names = {_UNSCORED: _UNSCORED}
+        for name, count in layout["parts"]:
+            names[name] = manifest.part_name(len(whole["parts"]), "arrow")
+            whole["parts"].append([names[name], count])
+        for name, checksum in layout["files"].items():
+            (source / name).rename(directory / names[name])
+            files[names[name]] = checksum
+        whole["stored_values"] += layout["stored_values"]
+        whole |= {key: layout[key] for key in ("width", "sparse", "dtype") if key in layout}
+    return whole | {"files": files}
+
+
 def seal_vectors(directory: Path, layout: dict[str, Any], preparation: dict[str, Any]) -> Vectors:
     details = {key: value for key, value in layout.items() if key != "files"}
     manifest.seal(directory, KIND, details | {"preparation": preparation}, layout["files"])
     return Vectors(directory)
 
 
-def _to_arrow(batch: Batch) -> pa.RecordBatch:
+def to_arrow(batch: Batch) -> pa.RecordBatch:
     block, values = batch.block, batch.block.values
     columns = {"row": from_numpy(batch.rows)}
     if isinstance(values, np.ndarray):
@@ -124,6 +150,21 @@ def _to_arrow(batch: Batch) -> pa.RecordBatch:
     optional = {"id": batch.ids, "weight": weights, "kept": batch.kept}
     columns |= {name: column for name, column in optional.items() if column is not None}
     return pa.RecordBatch.from_arrays(list(columns.values()), names=list(columns))
+
+
+def from_arrow(record: pa.RecordBatch, width: int) -> Batch:
+    return Batch(_to_block(record, width), *_descriptions(record))
+
+
+def _to_block(piece: pa.RecordBatch, width: int) -> Block:
+    names = piece.schema.names
+    weights = to_numpy(piece["weight"]) if "weight" in names else None
+    if "vector" in names:
+        return Block(to_numpy(piece["vector"]), weights)
+    offsets = to_numpy(piece["indices"].offsets)
+    span = slice(offsets[0], offsets[-1])
+    data, indices = (to_numpy(piece[name].values)[span] for name in ("values", "indices"))
+    return Block(blocks.sparse_matrix(data, indices, offsets - offsets[0], width), weights)
 
 
 def _without_vectors(record: pa.RecordBatch) -> pa.RecordBatch:
@@ -150,12 +191,26 @@ class Vectors:
         self._starts = [0, *itertools.accumulate(count for _, count in details["parts"])]
         self.count: int = self._starts[-1]
         self._mapped: dict[str, pa.RecordBatch] = {}
+        self._memory: list[pa.Buffer] = []
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_mapped": {}}  # Another process maps the files for itself.
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        return self.manifest.fingerprint
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (self.directory, self.fingerprint)
+
+    def release_pages(self) -> None:
+        """Leave the mapped pages to the system's cache, from which they return when read."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            advise = ctypes.CDLL(None).madvise
+            for part in list(self._memory):
+                advise(
+                    ctypes.c_void_p(part.address), ctypes.c_size_t(part.size), mmap.MADV_DONTNEED
+                )
 
     def read(self, start: int, stop: int) -> Block:
-        joined = blocks.join([self._to_block(piece) for piece in self._pieces(start, stop)])
+        joined = blocks.join([_to_block(piece, self.width) for piece in self._pieces(start, stop)])
         return Block(joined.values, joined.weights, start)
 
     def describe(self, start: int, stop: int) -> pa.Table:
@@ -171,8 +226,7 @@ class Vectors:
     def batches(self) -> Iterator[Batch]:
         """What was written, a part at a time, and then the rows that have no vector."""
         for name in self._names:
-            part = self._part(name)
-            yield Batch(self._to_block(part), *_descriptions(part))
+            yield from_arrow(self._part(name), self.width)
         if _UNSCORED in self.manifest.files:
             like = self.read(0, 1)
             part, length = self._part(_UNSCORED), blocks.most_rows(self.width)
@@ -190,14 +244,19 @@ class Vectors:
     def _part(self, name: str) -> pa.RecordBatch:
         if name not in self._mapped:
             with pa.memory_map(bytes(self.manifest.verified(name))) as mapped:
-                self._mapped[name] = pa.ipc.open_file(mapped).get_batch(0)
+                self._memory.append(contents := mapped.read_buffer())
+                self._mapped[name] = pa.ipc.open_file(contents).get_batch(0)
         return self._mapped[name]
 
-    def _to_block(self, piece: pa.RecordBatch) -> Block:
-        weights = to_numpy(piece["weight"]) if "weight" in piece.schema.names else None
-        if not self.sparse:
-            return Block(to_numpy(piece["vector"]), weights)
-        offsets = to_numpy(piece["indices"].offsets)
-        span = slice(offsets[0], offsets[-1])
-        data, indices = (to_numpy(piece[name].values)[span] for name in ("values", "indices"))
-        return Block(blocks.sparse_matrix(data, indices, offsets - offsets[0], self.width), weights)
+
+_open: weakref.WeakValueDictionary[tuple[Path, str], Vectors] = weakref.WeakValueDictionary()
+
+
+def _reopened(directory: Path, fingerprint: str) -> Vectors:
+    """On a worker, all tasks share one object, so that each part is checked and mapped once."""
+    if (vectors := _open.get((directory, fingerprint))) is None:
+        if (vectors := Vectors(directory)).fingerprint != fingerprint:
+            message = f"A worker finds other vectors in {directory} than this command opened."
+            raise StoreError(message, "Every machine must see the same files at that path.")
+        _open[directory, fingerprint] = vectors
+    return vectors

@@ -16,10 +16,13 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 class ArrowTable(ColumnarTable):
     def _all(self) -> Iterator[pa.RecordBatch]:
+        self.file.seek(0)
+        if self.file.read(6) == b"ARROW1":
+            remote = isinstance(self.file, pa.NativeFile)
+            reader = pa.ipc.open_file(self.file if remote else pa.py_buffer(mapped(self.file)))
+            self.most_portions = reader.num_record_batches
+            return map(reader.get_batch, self.portion.among(self.most_portions))
         contents = pa.py_buffer(mapped(self.file))
-        if contents[:6].to_pybytes() == b"ARROW1":
-            reader = pa.ipc.open_file(contents)
-            return map(reader.get_batch, range(reader.num_record_batches))
         if contents[-8:].to_pybytes() != _END_OF_STREAM:  # Arrow would stop without a word.
             raise ValueError("the stream's end mark is missing")
         return iter(pa.ipc.open_stream(contents))

@@ -25,7 +25,16 @@ from kmeans_cli.ingest.formats.stretches import (
     guess_encoding,
     load,
 )
-from kmeans_cli.ingest.formats.tables import Chunk, Fault, Outcome, Request, Table, attempt
+from kmeans_cli.ingest.formats.tables import (
+    Bookmark,
+    Chunk,
+    Fault,
+    Outcome,
+    Portion,
+    Request,
+    Table,
+    attempt,
+)
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source, Stream, UnreadableError
 
@@ -92,6 +101,8 @@ class LineTable(Table):
             raise table.explain(error, 1) if isinstance(error, Fault) else error from None
         if table._ranged or table.whole:
             table._stream.close()
+        if table._ranged and not table.whole:
+            table.most_portions = (source.size or 0) - table._offset
         return table
 
     def examine(self, options: InputOptions) -> None:
@@ -154,7 +165,10 @@ class LineTable(Table):
         if not self._ranged:
             yield from iter(lambda: self._next_lines(STRETCH_BYTES), b"")
             return
-        start, size = self._offset, self.source.size or 0
+        span = self.portion.among((self.source.size or 0) - self._offset)
+        start, size = self._offset + span.start, self._offset + span.stop
+        start = self._line_end(start) if self.portion.number else start
+        size = size if self.portion.last else self._line_end(size)
         while start < size:
             stop = self._line_end(start + STRETCH_BYTES) if start + STRETCH_BYTES < size else size
             yield self.source, start, stop
@@ -189,9 +203,17 @@ class LineTable(Table):
 
     def pieces(self, request: Request) -> Iterator[Stretch]:
         parse = self.parser(request)
-        yield Stretch("".join(self.head[self.first_line - 1 :]).encode(), "utf-8", parse)
+        if self.portion.number == 0:
+            yield Stretch("".join(self.head[self.first_line - 1 :]).encode(), "utf-8", parse)
         for content in self._contents():
             yield Stretch(content, self._encoding, parse)
+
+    def narrow(self, portion: Portion, mark: Bookmark) -> None:
+        super().narrow(portion, mark)
+        self._tail, self._encoding = mark.tail, self._encoding or mark.encoding
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.lines_read, self.rows_read, self._tail, self._encoding)
 
     def settle(self, piece: Stretch, outcome: Outcome) -> Outcome:
         # A worker assumed that the stretch starts with a new row, and may have met its first

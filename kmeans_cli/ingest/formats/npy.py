@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from tokenize import TokenError
 
 import numpy as np
@@ -32,22 +33,45 @@ from kmeans_cli.store.arrays import from_numpy
 class ArrayTable(Table):
     named = False
 
-    def __init__(self, source: Source, array: np.ndarray) -> None:
+    def __init__(self, source: Source, array: np.ndarray | _FetchedRows) -> None:
         super().__init__(source, f"NumPy array of {array.dtype.name}")
         self._array = array
         short = array.dtype.kind == "f" and array.dtype.itemsize <= 4
         names = column_names([""] * array.shape[1])
         self.columns = [Column(name, Kind.NUMBER, float32=short) for name in names]
         self.sample_rows = min(len(array), sample_length(len(names))) if names else 0
+        self._top, self.most_portions = array[0 : self.sample_rows], len(array)
 
     def sample(self, position: int) -> Sequence[str]:
-        return _spelled(self._array[: self.sample_rows, position]).to_pylist()
+        return _spelled(self._top[:, position]).to_pylist()
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         length = max(1, CHUNK_VALUES // len(self.columns))
         dtype = np.dtype(np.float32 if self.columns[0].float32 else np.float64)
-        for start in range(0, len(self._array), length):
-            yield functools.partial(_convert, self._array[start : start + length], dtype, request)
+        rows = self.portion.among(len(self._array))
+        for start in rows[::length]:
+            piece = self._array[start : min(start + length, rows.stop)]
+            yield functools.partial(_convert, piece, dtype, request)
+
+
+@dataclass(frozen=True)
+class _FetchedRows:
+    """An array in a file that cannot be mapped, read a run of rows at a time."""
+
+    source: Source
+    offset: int
+    shape: tuple[int, int]
+    dtype: np.dtype
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, run: slice) -> np.ndarray:
+        rows = np.empty((run.stop - run.start, self.shape[1]), self.dtype)
+        start = self.offset + run.start * self.shape[1] * self.dtype.itemsize
+        if self.source.read_into(rows.reshape(-1).view(np.uint8), start) != rows.nbytes:
+            raise InputError(f"{self.source.name} is cut off.", "Save it again with numpy.save.")
+        return rows
 
 
 def open_table(source: Source, options: InputOptions) -> ArrayTable:
@@ -62,8 +86,10 @@ def open_table(source: Source, options: InputOptions) -> ArrayTable:
             if min(shape) < 0:
                 raise ValueError("its shape is negative")
             require_width(source.name, math.prod(shape[1:]))
-            values = np.frombuffer(mapped(file), dtype, math.prod(shape), file.tell())
-            shape = (shape[0], math.prod(shape[1:]))
+            shape, offset = (shape[0], math.prod(shape[1:])), file.tell()
+            if isinstance(file, pa.NativeFile) and not by_columns:
+                return ArrayTable(source, _FetchedRows(source, offset, shape, dtype))
+            values = np.frombuffer(mapped(file), dtype, math.prod(shape), offset)
             return ArrayTable(source, values.reshape(shape, order="F" if by_columns else "C"))
         except InputError:
             raise

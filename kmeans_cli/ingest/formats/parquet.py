@@ -16,15 +16,18 @@ from kmeans_cli.ingest.sources import Source
 class ParquetTable(ColumnarTable):
     def first_rows(self) -> pa.RecordBatch | None:
         # Without a buffer size, a whole row group is read at once, however large it is.
-        self._parquet = pq.ParquetFile(self.file, buffer_size=2**16, pre_buffer=False)
+        ahead = 2**20 if isinstance(self.file, pa.NativeFile) else 2**16  # A request is slow.
+        self._parquet = pq.ParquetFile(self.file, buffer_size=ahead, pre_buffer=False)
         self._names = self._parquet.schema_arrow.names
+        self.most_portions = self._parquet.num_row_groups
         length = sample_length(len(self._names))
         return next(filter(len, self._parquet.iter_batches(length, use_threads=False)), None)
 
     def batches(self, columns: list[int], length: int) -> Iterator[pa.RecordBatch]:
         names = [self._names[position] for position in columns]
         by_name = len(set(self._names)) == len(self._names) and "." not in "".join(names)
-        for batch in self._parquet.iter_batches(length, columns=names if by_name else None):
+        groups = list(self.portion.among(self.most_portions))
+        for batch in self._parquet.iter_batches(length, groups, names if by_name else None):
             yield batch.select(names if by_name else columns)
 
 

@@ -99,15 +99,15 @@ class Input:
         started: deque[tuple[Table, Request, Piece | None]] = deque()
         outcomes = engine.each(attempt, self._pieces(request_for, started))
         held: Chunk | None = None  # One chunk waits, until it is known whether it is the last.
-        lines = rows = 0
         with contextlib.closing(outcomes):  # type: ignore[type-var]
             for outcome in outcomes:
                 table, request, piece = started.popleft()
-                line = table.first_line + lines
+                line = table.first_line + table.lines_read
                 try:
                     if piece is None:
                         ready(outcome)
-                        table.finish(rows)
+                        if table.portion.last:
+                            table.finish(table.rows_read)
                     else:
                         chunk = ready(table.settle(piece, outcome))
                 except (Fault, InputError) as error:
@@ -115,13 +115,13 @@ class Input:
                     raise _located(error, table, line) from None
                 if piece is None:
                     self._close(table)
-                    lines = rows = 0
                     if held:
-                        held.last = True
+                        held.last = table.portion.last
                         yield held
                     held = None
                     continue
-                lines, rows = lines + chunk.span, rows + len(chunk)
+                table.lines_read += chunk.span
+                table.rows_read += len(chunk)
                 if len(chunk):
                     yield from filter(None, [held])
                     chunk.table, chunk.request, chunk.first_line = table, request, line
@@ -134,7 +134,7 @@ class Input:
         started: deque[tuple[Table, Request, Piece | None]],
     ) -> Iterator[Piece]:
         """Each table's pieces and then a mark for its end, which an error takes the place of."""
-        large = sum(source.size or 0 for source in self._sources) > _WORTH_COMPILING
+        large = self._is_large()
         table = self.first
         try:
             for table in self._tables():
@@ -151,6 +151,9 @@ class Input:
             started.append((table, Request(), None))
             yield functools.partial(ready, error)
 
+    def _is_large(self) -> bool:
+        return sum(source.size or 0 for source in self._sources) > _WORTH_COMPILING
+
     def _tables(self) -> Iterator[Table]:
         while self._waiting:
             yield self._waiting.popleft()
@@ -164,6 +167,17 @@ class Input:
     def _close(self, table: Table) -> None:
         table.close()
         self._open.remove(table)
+
+
+class OneTable(Input):
+    """What a worker reads of an input whose first table is `first`."""
+
+    def __init__(self, table: Table, first: Table) -> None:
+        self.first, self._unopened = first, (table for table in ())
+        self._open, self._waiting = deque([table]), deque([table])
+
+    def _is_large(self) -> bool:
+        return True  # A worker loads the kernels once for all its files.
 
 
 def _nothing() -> Chunk:

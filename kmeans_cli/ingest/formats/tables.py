@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -104,6 +104,34 @@ def ready(outcome: Outcome) -> Chunk:
     return outcome
 
 
+class Portion(NamedTuple):
+    """One of several about equal stretches of a table, which different machines read."""
+
+    number: int = 0
+    of: int = 1
+
+    @property
+    def last(self) -> bool:
+        return self.number == self.of - 1
+
+    def among(self, length: int) -> range:
+        return range(length * self.number // self.of, length * (self.number + 1) // self.of)
+
+
+class Bookmark(NamedTuple):
+    """How far a table has been read: all that one portion must hand to the next."""
+
+    lines: int = 0
+    rows: int = 0
+    tail: bytes = b""
+    encoding: str | None = None
+
+    def then(self, later: Bookmark) -> Bookmark:
+        """The end of a portion that counted from 0."""
+        lines, rows = self.lines + later.lines, self.rows + later.rows
+        return Bookmark(lines, rows, later.tail, self.encoding or later.encoding)
+
+
 class Table:
     """One open source. A reader sets these attributes, and defines `sample` and `pieces`."""
 
@@ -113,6 +141,9 @@ class Table:
     named = True  # False where columns have only their positions.
     typed_by_hand = False  # Whether a row of totals may follow the data.
     known_size: int | None = None  # Bytes after decompression, where they can be told beforehand.
+    most_portions = 1  # More where `pieces` heeds `portion`.
+    portion = Portion()
+    lines_read = rows_read = 0
 
     def __init__(self, source: Source, format: str) -> None:
         self.source = source
@@ -128,6 +159,13 @@ class Table:
     def pieces(self, request: Request) -> Iterator[Piece]:
         """The whole table in order, once."""
         raise NotImplementedError
+
+    def narrow(self, portion: Portion, mark: Bookmark) -> None:
+        """Have `pieces` give only this portion, which starts at `mark`."""
+        self.portion, self.lines_read, self.rows_read = portion, mark.lines, mark.rows
+
+    def bookmark(self) -> Bookmark:
+        return Bookmark(self.lines_read, self.rows_read)
 
     def settle(self, piece: Any, outcome: Outcome) -> Outcome:
         """Called in order, to read a piece again where it depends on those before it."""

@@ -12,10 +12,10 @@ import pyarrow as pa
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats.cells import shown
 from kmeans_cli.ingest.formats.tables import CHUNK_VALUES
 from kmeans_cli.ingest.sources import natural_key
-from kmeans_cli.ingest.table.naming import counted
 from kmeans_cli.store.arrays import pooled, to_numpy
 from kmeans_cli.store.vectors import Batch
 
@@ -60,6 +60,17 @@ class Category:
         if level not in self._codes:
             self.first_unseen = self.first_unseen or level
         return self._codes.get(level, _UNSEEN)
+
+    def absorb(self, later: Category) -> None:
+        """Add what a copy has met in later rows."""
+        for level in later._codes:
+            self._code(level)
+        self.unseen_rows += later.unseen_rows
+        self.first_unseen = self.first_unseen or later.first_unseen
+
+    def among(self, whole: Category) -> Category:
+        """With the same codes, and the levels that only other copies have met."""
+        return Category(self.name, list(self._codes | whole._codes))
 
     def one_hot(self, codes: np.ndarray, values: np.ndarray, start: int) -> int:
         """Set this category's columns, which hold zeros and begin at `start`. Returns their end.

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Generator, Iterator, Sequence
+import functools
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from kmeans_cli import events
+from kmeans_cli import blocks, events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError, UsageError
 from kmeans_cli.ingest.formats.reading import Input
-from kmeans_cli.ingest.matrices import reshaped, rows_with
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.ingest.spooling import exhausted
 from kmeans_cli.ingest.table import matching
-from kmeans_cli.ingest.table.categories import Category, expanded, with_codes
-from kmeans_cli.ingest.table.naming import counted
+from kmeans_cli.ingest.table.categories import Category, expanded
+from kmeans_cli.ingest.table.coder import Coder
 from kmeans_cli.ingest.table.roles import Roles, choose_roles, require_sound
 from kmeans_cli.ingest.table.rows import RowReader, Rule
+from kmeans_cli.ingest.table.spread import Plan, spread
 from kmeans_cli.ingest.table.variance import VarianceWatch
+from kmeans_cli.store.spools import Spools
 from kmeans_cli.store.vectors import Batch
 
 
@@ -33,18 +33,46 @@ def fit(
     scratch: Path,
     earlier: Preparation | None,
 ) -> Generator[Batch, None, Preparation]:
-    if options.text_column:
-        raise UsageError("--text-column has no use in a table of numbers.", "Add --as text.")
-    with Input(sources, options) as given:
-        judge = matching.judge_of(given)
-        if earlier is None:
-            roles = choose_roles(judge, options)
-            require_sound(roles, given.first, options)
-            return (yield from _fit(given, roles, options, engine, scratch))
-        roles = matching.in_next_run(_roles(earlier), _number_width(earlier), judge, options)
-        events.note(f"Prepared as in the earlier run. {roles.describe()}")
-        yield from _encode(given, roles, Rule(options.missing or "error"), earlier, engine)
-        return earlier
+    with _opened(sources, options) as given:
+        plan = _plan_to_fit(given, options, earlier)
+        if earlier:
+            yield from _encode(given, plan, engine)
+            return earlier
+        coder = plan.coder
+        batches: Iterator[Batch] = map(
+            coder.code, RowReader(given, plan.roles, plan.rule).read(engine)
+        )
+        if coder.categories:  # The levels decide the width, and are known only after the last row.
+            batches = exhausted(batches, scratch / "codes", engine.resources.memory)
+        _require_levels(coder)
+        watch, watching = VarianceWatch(), _is_watched(plan.roles, options)
+        for batch in expanded(batches, coder.categories, engine):
+            if watching:
+                watch.add(batch)
+            yield batch
+        return _fitted(plan.roles, coder, watch)
+
+
+def spread_fit(
+    sources: Sequence[Source],
+    options: InputOptions,
+    engine: Engine,
+    scratch: Path,
+    earlier: Preparation | None,
+) -> tuple[Spools, Preparation]:
+    with _opened(sources, options) as given:
+        plan = _plan_to_fit(given, options, earlier)
+    spools, coder = spread(plan, sources, options, engine, scratch)
+    if earlier:
+        coder.report(plan.first.name, strict=False)
+        return spools, earlier
+    _require_levels(coder)
+    watch = VarianceWatch(spools.stored_values)
+    if _is_watched(plan.roles, options):
+        slices = spools.slices(16 * blocks.most_rows(spools.width))
+        for part in engine.on_workers(functools.partial(_watched, spools.stored_values), slices):
+            watch.absorb(part)
+    return spools, _fitted(plan.roles, coder, watch)
 
 
 def apply(
@@ -56,73 +84,106 @@ def apply(
     strict: bool,
 ) -> Iterator[Batch]:
     with Input(sources, options) as given:
-        judge = matching.judge_of(given)
-        roles = matching.in_new_data(_roles(preparation), _number_width(preparation), judge)
-        keep = list(range(len(roles.columns))) if with_input else []
-        roles = dataclasses.replace(roles, weight=None, keep=keep, empty=[])
-        rule = Rule("mean" if preparation.fill else "mark", lenient=True)
-        if strict:
-            rule = Rule("error", hint="A center needs a value in every column.")
-        yield from _encode(given, roles, rule, preparation, engine, strict)
+        plan = _plan_to_apply(given, preparation, with_input, strict)
+        yield from _encode(given, plan, engine, strict)
 
 
-def _fit(
-    given: Input, roles: Roles, options: InputOptions, engine: Engine, scratch: Path
-) -> Generator[Batch, None, Preparation]:
+def spread_apply(
+    sources: Sequence[Source],
+    preparation: Preparation,
+    options: InputOptions,
+    engine: Engine,
+    scratch: Path,
+    with_input: bool,
+) -> Spools:
+    with Input(sources, options) as given:
+        plan = _plan_to_apply(given, preparation, with_input, strict=False)
+    spools, coder = spread(plan, sources, options, engine, scratch)
+    coder.report(plan.first.name, strict=False)
+    return spools
+
+
+def _opened(sources: Sequence[Source], options: InputOptions) -> Input:
+    if options.text_column:
+        raise UsageError("--text-column has no use in a table of numbers.", "Add --as text.")
+    return Input(sources, options)
+
+
+def _plan_to_fit(given: Input, options: InputOptions, earlier: Preparation | None) -> Plan:
+    judge, missing = matching.judge_of(given), options.missing or "error"
+    if earlier:
+        roles = matching.in_next_run(_roles(earlier), _number_width(earlier), judge, options)
+        events.note(f"Prepared as in the earlier run. {roles.describe()}")
+        return Plan(given.first.source, roles, Rule(missing), _known_coder(roles, earlier))
+    roles = choose_roles(judge, options)
+    require_sound(roles, given.first, options)
     events.note(roles.describe())
     columns = [given.first.columns[position] for position in roles.numbers]
-    sparse = any(column.sparse for column in columns)
     short = bool(columns) and all(column.float32 for column in columns)
-    dtype = "float32" if short and options.dtype != "float64" else "float64"
-    categories = [Category(roles.columns[position]) for position in roles.categories]
-    rule = Rule(options.missing or "error", exact=options.columns is None)
-    number_width = roles.number_width
+    coder = Coder(
+        [Category(roles.columns[position]) for position in roles.categories],
+        roles.number_width,
+        sparse=any(column.sparse for column in columns),
+        dtype="float32" if short and options.dtype != "float64" else "float64",
+    )
+    return Plan(given.first.source, roles, Rule(missing, exact=options.columns is None), coder)
 
-    def coded() -> Iterator[Batch]:
-        nonlocal number_width
-        for rows in RowReader(given, roles, rule).read(engine):
-            values = rows.batch.block.values
-            number_width = max(number_width, values.shape[1])  # Sparse rows may go on growing.
-            values = reshaped(values, number_width, sparse)
-            if values.dtype != dtype:
-                values = _retyped(values, dtype, options)
-            yield with_codes(rows.batch.holding(values), categories, rows.categories)
 
-    # The levels decide the width, and are known only after the last row.
-    batches = coded()
-    if categories:
-        batches = exhausted(batches, scratch / "codes", engine.resources.memory)
-    levels = [category.levels for category in categories]
-    if [] in levels:
-        message = f"--categorical: {categories[levels.index([])].name} is empty in every row."
-        raise InputError(message, "Leave it out.")
-    watch = VarianceWatch()
-    watching = not roles.one_vector and options.scale in (None, "none")
-    for batch in expanded(batches, categories, engine):
-        if watching:
-            watch.add(batch)
-        yield batch
+def _plan_to_apply(given: Input, preparation: Preparation, with_input: bool, strict: bool) -> Plan:
+    judge = matching.judge_of(given)
+    roles = matching.in_new_data(_roles(preparation), _number_width(preparation), judge)
+    keep = list(range(len(roles.columns))) if with_input else []
+    roles = dataclasses.replace(roles, weight=None, keep=keep, empty=[])
+    rule = Rule("mean" if preparation.fill else "mark", lenient=True)
+    if strict:
+        rule = Rule("error", hint="A center needs a value in every column.")
+    return Plan(given.first.source, roles, rule, _known_coder(roles, preparation))
+
+
+def _known_coder(roles: Roles, preparation: Preparation) -> Coder:
+    known = zip(roles.categories, preparation.recipe["levels"], strict=True)
+    categories = [Category(roles.columns[position], levels) for position, levels in known]
+    return Coder(categories, _number_width(preparation), preparation.sparse)
+
+
+def _encode(given: Input, plan: Plan, engine: Engine, strict: bool = False) -> Iterator[Batch]:
+    """Rows in the columns of an earlier fit."""
+    coded = map(plan.coder.code, RowReader(given, plan.roles, plan.rule).read(engine))
+    yield from expanded(coded, plan.coder.categories, engine)
+    plan.coder.report(plan.first.name, strict)
+
+
+def _require_levels(coder: Coder) -> None:
+    for category in coder.categories:
+        if not category.levels:
+            message = f"--categorical: {category.name} is empty in every row."
+            raise InputError(message, "Leave it out.")
+
+
+def _is_watched(roles: Roles, options: InputOptions) -> bool:
+    return not roles.one_vector and options.scale in (None, "none")
+
+
+def _watched(values: int, batches: Iterable[Batch]) -> VarianceWatch:
+    watch = VarianceWatch(values)
+    for batch in batches:
+        watch.add(batch)
+    return watch
+
+
+def _fitted(roles: Roles, coder: Coder, watch: VarianceWatch) -> Preparation:
     names = [] if roles.one_vector else roles.number_names()
-    names += [f"{it.name}={level}" for it in categories for level in it.levels]
+    names += [f"{it.name}={level}" for it in coder.categories for level in it.levels]
     watch.report(names)
     stored = dataclasses.asdict(dataclasses.replace(roles, left_out={}, empty=[]))
     return Preparation(
-        width=number_width + sum(map(len, levels)),
-        names=names if names and (roles.named or categories) else None,
-        sparse=sparse,
-        dtype=dtype,
-        unscaled=sum(map(len, levels)),
-        recipe={"roles": stored, "levels": levels},
+        width=coder.full_width,
+        names=names if names and (roles.named or coder.categories) else None,
+        sparse=coder.sparse,
+        dtype=str(coder.dtype),
+        unscaled=coder.full_width - coder.width,
+        recipe={"roles": stored, "levels": [it.levels for it in coder.categories]},
     )
-
-
-def _retyped(values: np.ndarray, dtype: str, options: InputOptions) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        retyped = values.astype(dtype)
-    if dtype == "float32" and not np.array_equal(retyped, values, equal_nan=True):
-        message = "The first file holds float32 numbers, but a later one holds float64."
-        raise InputError(message, "Pass --dtype float64.")
-    return retyped
 
 
 def _roles(preparation: Preparation) -> Roles:
@@ -131,41 +192,3 @@ def _roles(preparation: Preparation) -> Roles:
 
 def _number_width(preparation: Preparation) -> int:
     return preparation.width - preparation.unscaled
-
-
-def _encode(
-    given: Input,
-    roles: Roles,
-    rule: Rule,
-    preparation: Preparation,
-    engine: Engine,
-    strict: bool = False,
-) -> Iterator[Batch]:
-    """Rows in the columns of an earlier fit."""
-    known = zip(roles.categories, preparation.recipe["levels"], strict=True)
-    categories = [Category(roles.columns[position], levels) for position, levels in known]
-    width, cut = _number_width(preparation), 0
-
-    def coded() -> Iterator[Batch]:
-        nonlocal cut
-        for rows in RowReader(given, roles, rule).read(engine):
-            values = rows.batch.block.values
-            if not isinstance(values, np.ndarray):
-                cut += int(rows_with(values, values.indices >= width).sum())
-            batch = rows.batch.holding(reshaped(values, width, preparation.sparse))
-            yield with_codes(batch, categories, rows.categories)
-
-    yield from expanded(coded(), categories, engine)
-    name = given.first.source.name
-    if cut:
-        message = (
-            f"{name}: in {counted(cut, 'row')}, an index is beyond the data's {width:,} columns."
-        )
-        if strict:
-            raise InputError(message, "Use centers that were made from the same columns.")
-        events.warn(f"{message} Those entries were left out.", rows=cut)
-    for category in categories:
-        if strict and category.unseen_rows:
-            message = f"{name}: no row of the data has {category.name} = {category.first_unseen!r}."
-            raise InputError(message, "Give each center one of the data's categories.")
-        category.report()

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats.reading import Input
 from kmeans_cli.ingest.formats.tables import Table
 from kmeans_cli.ingest.options import InputOptions
-from kmeans_cli.ingest.table.naming import Names, counted, listed
+from kmeans_cli.ingest.table.naming import Names, listed
 from kmeans_cli.ingest.table.roles import Judge, Roles, choose_roles, names_of, sizes_of
 
 Places = Callable[[int], int | None]  # A column's position in the other table.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -13,13 +13,13 @@ from kmeans_cli import events
 from kmeans_cli.blocks import LARGEST_VALUE, Block
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats.cells import Kind, kind_of, shown
 from kmeans_cli.ingest.formats.grid import TOTALS
 from kmeans_cli.ingest.formats.reading import Input
 from kmeans_cli.ingest.formats.tables import Chunk, Request, Table
 from kmeans_cli.ingest.matrices import beyond, in_range, rows_with, stored
 from kmeans_cli.ingest.table.matching import in_next_file
-from kmeans_cli.ingest.table.naming import counted
 from kmeans_cli.ingest.table.roles import Roles
 from kmeans_cli.store.arrays import from_numpy, string_lengths
 from kmeans_cli.store.vectors import Batch
@@ -41,35 +41,56 @@ class Rows:
     categories: list[pa.Array]
 
 
+@dataclass
+class Ledger:
+    """What is known of the rows so far."""
+
+    count: int = 0  # Records, the dropped ones too.
+    passed: int = 0
+    kept_types: list[pa.DataType] = field(default_factory=list)
+    sums: np.ndarray | float = 0.0  # Of the current file's columns.
+    met_totals: bool = False
+    tally: Counter[str] = field(default_factory=Counter)  # Rows, by what is to be said of them.
+    first_at: dict[str, str] = field(default_factory=dict)
+
+    def absorb(self, later: Ledger) -> None:
+        self.count, self.passed = self.count + later.count, self.passed + later.passed
+        self.kept_types = self.kept_types or later.kept_types
+        self.tally.update(later.tally)
+        self.first_at = later.first_at | self.first_at
+
+    def report(self, rule: Rule, name: str) -> None:
+        for what, count in self.tally.items():
+            say = events.warn if rule.lenient else events.note
+            say(f"{what.format(counted(count, 'row'))} (first: {self.first_at[what]}).", rows=count)
+        if not self.passed:
+            message = f"{name}: no row is left to cluster."
+            raise InputError(message, "`kmeans-cli inspect` shows what each column lacks.")
+
+
 class RowReader:
-    def __init__(self, given: Input, roles: Roles, rule: Rule) -> None:
+    def __init__(
+        self, given: Input, roles: Roles, rule: Rule, ledger: Ledger | None = None
+    ) -> None:
         self._given, self._roles, self._rule = given, roles, rule
         self._in: dict[Table, Roles] = {}
-        self._kept_types: list[pa.DataType] = []
-        self._count = 0
-        self._sums: np.ndarray | float = 0.0
-        self._tally: Counter[str] = Counter()
-        self._first_at: dict[str, str] = {}
+        self._ledger = ledger or Ledger()
 
     def read(self, engine: Engine) -> Iterator[Rows]:
-        passed = 0
+        yield from self.rows(engine)
+        self._ledger.report(self._rule, self._given.first.source.name)
+
+    def rows(self, engine: Engine) -> Iterator[Rows]:
+        """The same without the closing report."""
         for chunk in self._given.read(self._request, engine):
-            rows = self._rows(chunk, self._in[chunk.table])
+            rows, count = self._rows(chunk, self._in[chunk.table]), self._ledger.count
             if chunk.last:
                 self._in.pop(chunk.table)
-            if self._count // _PROGRESS_ROWS > (self._count - len(chunk)) // _PROGRESS_ROWS > -1:
-                events.progress(f"{self._count:,} rows", rows=self._count)
+            if count // _PROGRESS_ROWS > (count - len(chunk)) // _PROGRESS_ROWS > -1:
+                events.progress(f"{count:,} rows", rows=count)
             if len(rows.batch.rows):
-                passed += len(rows.batch.rows)
+                self._ledger.passed += len(rows.batch.rows)
                 yield rows
-        for what, count in self._tally.items():
-            say = events.warn if self._rule.lenient else events.note
-            say(
-                f"{what.format(counted(count, 'row'))} (first: {self._first_at[what]}).", rows=count
-            )
-        if not passed:
-            message = f"{self._given.first.source.name}: no row is left to cluster."
-            raise InputError(message, "`kmeans-cli inspect` shows what each column lacks.")
 
     def _request(self, table: Table) -> Request:
         roles = in_next_file(self._roles, self._given.first, table, self._rule.exact)
@@ -90,8 +111,8 @@ class RowReader:
         wanted = np.ones(len(chunk), bool)
         if roles.caption is not None and self._ends_with_totals(chunk, labels[roles.caption]):
             wanted[-1] = False
-        numbers = np.arange(self._count, self._count + len(chunk))
-        self._count += int(np.count_nonzero(wanted))
+        numbers = np.arange(self._ledger.count, self._ledger.count + len(chunk))
+        self._ledger.count += int(np.count_nonzero(wanted))
 
         usable = self._usable(chunk, roles, labels, wanted)
         values, weights = chunk.numbers, None
@@ -146,9 +167,9 @@ class RowReader:
 
     def _note(self, what: str, places: Chunk | _Flaws, rows: np.ndarray) -> None:
         if count := int(np.count_nonzero(rows)):
-            if what not in self._tally:
-                self._first_at[what] = places.where(int(rows.argmax()))
-            self._tally[what] += count
+            if what not in self._ledger.tally:
+                self._ledger.first_at[what] = places.where(int(rows.argmax()))
+            self._ledger.tally[what] += count
 
     def _ends_with_totals(self, chunk: Chunk, captions: pa.Array) -> bool:
         """A last row that is called Total is left out, if it does hold the others' sum."""
@@ -156,11 +177,11 @@ class RowReader:
             return False
         with np.errstate(all="ignore"):
             summed = chunk.numbers if chunk.clean else np.nan_to_num(chunk.numbers)
-            sums = self._sums + np.einsum("ij->j", summed)
-            self._sums = 0.0 if chunk.last else sums
+            sums = self._ledger.sums + np.einsum("ij->j", summed)
+            self._ledger.sums = 0.0 if chunk.last else sums
             if not chunk.last or not TOTALS.fullmatch(caption := captions[-1].as_py()):
                 return False
-            last = chunk.numbers[-1]
+            last, self._ledger.met_totals = chunk.numbers[-1], True
             adds_up = bool((np.isclose(sums - last, last, 1e-3, 0) & (last != 0)).any())
         where = chunk.where(len(chunk) - 1)
         if adds_up:
@@ -172,12 +193,12 @@ class RowReader:
     def _kept(self, chunk: Chunk) -> pa.StructArray | None:
         if not chunk.kept:
             return None
-        self._kept_types = self._kept_types or [column.type for column in chunk.kept]
+        self._ledger.kept_types = self._ledger.kept_types or [column.type for column in chunk.kept]
         names = [self._roles.columns[position] for position in self._roles.keep]
         try:
             columns = [
                 column if column.type == kind else column.cast(kind)
-                for column, kind in zip(chunk.kept, self._kept_types, strict=True)
+                for column, kind in zip(chunk.kept, self._ledger.kept_types, strict=True)
             ]
         except pa.ArrowException as error:
             message = f"{chunk.where(0)}: a column's type differs from the first file's ({error})."

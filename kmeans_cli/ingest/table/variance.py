@@ -15,17 +15,25 @@ _MOST_VALUES = 2**17
 class VarianceWatch:
     """Keeps every row, or every second, fourth and so on, as memory requires."""
 
-    def __init__(self) -> None:
-        self._step = 1
+    def __init__(self, values: int = 0) -> None:
+        """Told how many `values` will come, it skips rows from the start."""
+        self._step = 1 << (values // (4 * _MOST_VALUES)).bit_length()
         self._rows: list[np.ndarray] = []
         self._values: list[np.ndarray] = []
 
     def add(self, batch: Batch) -> None:
         chosen = np.flatnonzero(batch.rows & (self._step - 1) == 0)
         if len(chosen):
-            self._rows.append(batch.rows[chosen])
-            self._values.append(batch.block.values[chosen])
-        while sum(map(len, self._rows)) > max(100, _MOST_VALUES // batch.block.width):
+            self._keep(batch.rows[chosen], batch.block.values[chosen])
+
+    def absorb(self, later: VarianceWatch) -> None:
+        for rows, values in zip(later._rows, later._values, strict=True):
+            self._keep(rows[chosen := rows % self._step == 0], values[chosen])
+
+    def _keep(self, rows: np.ndarray, values: np.ndarray) -> None:
+        self._rows.append(rows)
+        self._values.append(values)
+        while sum(map(len, self._rows)) > max(100, _MOST_VALUES // values.shape[1]):
             self._step *= 2
             rows, values = np.concatenate(self._rows), np.concatenate(self._values)
             kept = rows % self._step == 0

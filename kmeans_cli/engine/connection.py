@@ -1,0 +1,196 @@
+"""A connection to a Dask scheduler, whose failures become errors that say what to do."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import pickle
+import pkgutil
+import re
+import tempfile
+import time
+import uuid
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Any
+
+import dask
+import distributed
+from distributed.versions import VersionMismatchWarning
+
+from kmeans_cli import events
+from kmeans_cli.engine import worker
+from kmeans_cli.engine.parcels import Answer
+from kmeans_cli.engine.resources import Resources
+from kmeans_cli.errors import ClusterError, UsageError
+from kmeans_cli.version import VERSION
+
+_LOOPBACK = "127.0.0.1"
+_MOST_LOCAL_WORKERS = 256
+_LOOK_SECONDS = 0.5  # How often to ask who has joined or left.
+_RESUME = "Run again with --resume to go on from the last finished step."
+
+
+@contextlib.contextmanager
+def open_connection(resources: Resources) -> Iterator[Connection]:
+    given = str(resources.scheduler)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_quiet_dask())
+        if given.startswith("local:"):
+            address = stack.enter_context(_local_cluster(given, resources))
+        else:
+            address = _address(given)
+        try:
+            client = distributed.Client(address, set_as_default=False, name="kmeans-cli")
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise ClusterError(
+                f"No Dask scheduler answers at {address}: {str(error).rstrip('.')}.",
+                "Check that `dask scheduler` runs there, and Dask's TLS settings if it uses tls://.",
+            ) from None
+        stack.callback(client.close)
+        yield Connection(client, address)
+
+
+def _address(given: str) -> str:
+    if not Path(given).is_file():
+        if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}/?", given):
+            raise UsageError(
+                f"--scheduler {given} is neither an address nor a file.",
+                "Give tcp://HOST:PORT, tls://HOST:PORT, a scheduler file, or local:N.",
+            )
+        return given.rstrip("/")
+    try:
+        return str(json.loads(Path(given).read_bytes())["address"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        hint = "`dask scheduler --scheduler-file FILE` writes one."
+        raise UsageError(f"{given} is not a scheduler file.", hint) from None
+
+
+@contextlib.contextmanager
+def _local_cluster(given: str, resources: Resources) -> Iterator[str]:
+    count = int(found[1]) if (found := re.fullmatch("local:([0-9]{1,9})", given)) else 0
+    if not 1 <= count <= _MOST_LOCAL_WORKERS:
+        message = f"In --scheduler {given}, the number of workers must be from 1 to "
+        raise UsageError(f"{message}{_MOST_LOCAL_WORKERS}.", "For example: --scheduler local:2")
+    with (
+        tempfile.TemporaryDirectory(prefix="kmeans-cli-", ignore_cleanup_errors=True) as scratch,
+        # The limit only sizes the caches: Dask must not stop a worker that one process could be.
+        dask.config.set(
+            {f"distributed.worker.memory.{step}": False for step in ("pause", "terminate")}
+            | {"temporary-directory": scratch, "distributed.worker.profile.enabled": False}
+        ),
+        distributed.LocalCluster(
+            n_workers=count,
+            threads_per_worker=max(1, resources.threads // count),
+            memory_limit=max(2**30, 2 * resources.memory // count),
+            host=_LOOPBACK,
+            scheduler_port=0,
+            dashboard_address=None,
+            # Without a dashboard, Dask still serves a status page, by default on a fixed port.
+            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster.scheduler_address
+
+
+@contextlib.contextmanager
+def _quiet_dask() -> Iterator[None]:
+    """Dask prints tracebacks for failures that we explain, and warns of packages we do not use."""
+    logs = [logging.getLogger(name) for name in ("distributed", "distributed.client", "tornado")]
+    levels = [log.level for log in logs]
+    for log in logs:
+        log.setLevel(logging.CRITICAL + 1)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", VersionMismatchWarning)
+            warnings.filterwarnings("ignore", "Sending large graph")
+            yield
+    finally:
+        for log, level in zip(logs, levels, strict=True):
+            log.setLevel(level)
+
+
+class Connection:
+    def __init__(self, client: distributed.Client, address: str) -> None:
+        self.client, self.address = client, address
+        self._threads: dict[str, int] = {}
+        self._looked = -_LOOK_SECONDS
+        timeout = dask.config.get("distributed.comm.timeouts.connect")
+        self._patience: float = dask.utils.parse_timedelta(timeout)
+
+    def workers(self) -> dict[str, int]:
+        """Their addresses and threads. Waits a while for the first."""
+        if time.monotonic() - self._looked < _LOOK_SECONDS:
+            return self._threads
+        deadline = time.monotonic() + self._patience
+        with self._explained():
+            while not (threads := self.client.nthreads()):
+                if time.monotonic() > deadline:
+                    raise ClusterError(
+                        f"The scheduler at {self.address} has had no workers for "
+                        f"{self._patience:g} s.",
+                        f"Start some with `dask worker {self.address}`."
+                        + f" {_RESUME}" * bool(self._threads),
+                    )
+                time.sleep(0.1)
+            if joined := [address for address in threads if address not in self._threads]:
+                self._require_our_version(joined)
+        if self._threads and threads != self._threads:
+            events.note(f"The workers have changed: there are now {len(threads):,}.")
+        self._threads, self._looked = threads, time.monotonic()
+        return threads
+
+    def _require_our_version(self, addresses: list[str]) -> None:
+        # By a function of Python's own, which works where ours cannot be imported.
+        found = self.client.run(
+            pkgutil.resolve_name, "kmeans_cli.version:VERSION", workers=addresses, on_error="return"
+        )
+        for address, theirs in found.items():
+            if theirs != VERSION and not isinstance(theirs, OSError):  # That one has left.
+                raise worker.other_version(
+                    address, theirs if isinstance(theirs, str) else None, VERSION
+                )
+
+    def submit(self, work: Callable, *arguments: Any, owner: str | None = None) -> Any:
+        """Call a function of `worker`. If the `owner` is gone, another worker steps in."""
+        call = pickle.dumps((work, arguments), pickle.HIGHEST_PROTOCOL)
+        with self._explained():
+            return self.client.submit(
+                worker.run,
+                VERSION,
+                call,
+                key=f"kmeans-{work.__name__}-{uuid.uuid4().hex}",
+                workers=owner and [owner],
+                allow_other_workers=bool(owner),
+            )
+
+    def answers(self, futures: list[Any], what: str) -> tuple[list[Answer], int]:
+        """Wait for them all. The second value is their size in bytes."""
+        with self._explained(what):
+            for future in futures:
+                while not future.done():
+                    try:
+                        future.exception(_LOOK_SECONDS)  # Waits, and fetches nothing.
+                    except TimeoutError:
+                        self.workers()
+            pickled = self.client.gather(futures)
+        return list(map(pickle.loads, pickled)), sum(map(len, pickled))
+
+    @contextlib.contextmanager
+    def _explained(self, what: str = "") -> Iterator[None]:
+        try:
+            yield
+        except distributed.KilledWorker as error:
+            raise ClusterError(
+                f"{error.allowed_failures + 1} workers in turn died while working on {what}.",
+                f"Their logs may say why; most often they need more memory. {_RESUME}",
+            ) from None
+        except Exception as error:
+            if isinstance(error, OSError | CancelledError) or self.client.status != "running":
+                message = f"The connection to the scheduler at {self.address} was lost."
+                raise ClusterError(message, _RESUME) from None
+            raise
