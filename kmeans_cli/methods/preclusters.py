@@ -52,7 +52,7 @@ def _seeds(data: Dataset, measure: Measure, count: int, rng: np.random.Generator
         if not chances.any():
             break
         chances /= chances.sum()
-        wanted = min(count - len(seeds), 1 + len(seeds) // 4, np.count_nonzero(chances))
+        wanted = min(count - len(seeds), 1 + len(seeds) // 4, int(np.count_nonzero(chances)))
         newest = rows.take(rng.choice(len(rows), wanted, replace=False, p=chances)).dense()
         seeds = np.concatenate([seeds, newest])
     return seeds
