@@ -56,4 +56,5 @@ def compare(
     results = open_result(old), open_result(new)
     with start_engine(resources) as engine:
         found = stage.compare(*results, engine, inputs, reading)
-    write_findings(found, comparison_text, comparison_json, output, form, map(Path, inputs))
+    read = [*(result.directory for result in results), *map(Path, inputs)]
+    write_findings(found, comparison_text, comparison_json, output, form, read)

@@ -68,5 +68,5 @@ def evaluate(
     result = open_result(model)
     with start_engine(resources) as engine:
         found = stage.evaluate(result, engine, labels, label_column, sample, seed)
-    read = [Path(labels)] if labels else []
+    read = [result.directory, *([Path(labels)] if labels else [])]
     write_findings(found, scores_text, scores_json, output, form, read)

@@ -53,6 +53,6 @@ def similar(
     writer, result = format_for(output, form, escape), open_result(model)
     with start_engine(resources) as engine:
         table = stage.similar(result, engine, query, neighbors, any_cluster)
-    with output_file(output) as file:
+    with output_file(output, [result.directory]) as file:
         escaped = writer.write(file, [writer.encode(table)])
     note_escapes(escaped)

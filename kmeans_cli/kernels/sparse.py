@@ -16,7 +16,7 @@ from kmeans_cli.kernels.distances import (
 from kmeans_cli.kernels.jit import helper, kernel
 
 # A distance this small beside the center's own size has lost digits to cancellation.
-_CANCELLED = 1e-4
+CANCELLED = 1e-4
 
 
 class Csr(NamedTuple):
@@ -95,7 +95,7 @@ def measure_sparse_rows(
         else:
             for j in range(count):
                 out[i, j] += sizes[j]
-                if metric.kind == LARGEST or out[i, j] < _CANCELLED * sizes[j]:
+                if metric.kind == LARGEST or out[i, j] < CANCELLED * sizes[j]:
                     out[i, j] = _directly(metric, rows, row, columns, support, j, seen_in)
 
 

@@ -6,7 +6,7 @@ from numpy import ndarray
 
 from kmeans_cli.kernels.distances import COSINE, LARGEST, Metric, from_product
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.sparse import _CANCELLED, Csr, term_of
+from kmeans_cli.kernels.sparse import CANCELLED, Csr, term_of
 
 
 class SparseMembers(NamedTuple):
@@ -81,5 +81,5 @@ def measure_sparse_pairs(
             else:
                 both = size + members.sizes[first + j]
                 out[i, j] += both
-                if metric.kind == LARGEST or not out[i, j] >= _CANCELLED * both:
+                if metric.kind == LARGEST or not out[i, j] >= CANCELLED * both:
                     out[i, j] = _side_by_side(metric, rows, row, members.rows, first + j)
