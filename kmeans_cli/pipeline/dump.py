@@ -22,7 +22,7 @@ from kmeans_cli.report.dumps.text import Preview
 from kmeans_cli.report.dumps.writer import DumpStyle, format_for, write_dump
 from kmeans_cli.report.listing import Listing
 from kmeans_cli.report.numbers import counted
-from kmeans_cli.report.profile import Profile
+from kmeans_cli.report.profile import Profile, stored_shapes
 from kmeans_cli.report.units import Units
 from kmeans_cli.store import layout, manifest
 from kmeans_cli.store.clusters import Clusters, read_clusters
@@ -133,7 +133,7 @@ def _listing(directory: Path, around: Result | None, terms: list[str] | None) ->
     final = around and around.final == directory
     model = around.model if around and final else read_clusters(directory)
     stored = preparation_of(directory)
-    width = model.clusters.centers.shape[1]
+    width = stored_shapes(model.clusters)[0].shape[1]
     units = Units(Preparation.from_json(stored) if stored else Preparation(width), terms)
     medoids = None
     if (rows := model.clusters.extra.get("medoid_row")) is not None:

@@ -22,6 +22,7 @@ from kmeans_cli.pipeline.profile import profile_of
 from kmeans_cli.pipeline.survey import Survey, first_image
 from kmeans_cli.report.findings import Findings
 from kmeans_cli.report.page import page
+from kmeans_cli.report.profile import stored_shapes
 from kmeans_cli.report.units import Units
 from kmeans_cli.store import manifest
 from kmeans_cli.store.result import Result
@@ -103,7 +104,7 @@ def report(result: Result, request: Request, engine: Engine) -> None:
         from kmeans_cli.report.plots.catalog import picture
 
         written = picture(findings, request.plot, request.path.suffix.lower()[1:])
-    with output_file(request.path) as file:
+    with output_file(request.path, [result.directory]) as file:
         file.write(written)
     events.note(f"Wrote {request.path}.", output=str(request.path))
 
@@ -131,7 +132,7 @@ def _findings(result: Result, request: Request, engine: Engine) -> Findings:
         result.directory.resolve().name,
         result.summary,
         profile,
-        result.model.clusters.centers,
+        stored_shapes(result.model.clusters)[0],
         sample,
         axes,
         typical,

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from kmeans_cli.blocks import Matrix
+
 # Paul Tol's "muted" scheme, which stays distinct under the common kinds of color blindness.
 PALETTE = (
     *("#332288", "#cc6677", "#44aa99", "#ddcc77", "#882255"),
@@ -11,11 +13,12 @@ NO_CLUSTER = "#bbbbbb"
 _MOST_COMPARED = 2e9  # k x k x width
 
 
-def cluster_colors(centers: np.ndarray) -> list[str]:
+def cluster_colors(centers: Matrix) -> list[str]:
     """By position, with gray after the last. Once colors repeat, neighbors get different ones."""
-    k = len(centers)
+    k = centers.shape[0]
     chosen = np.arange(k) % len(PALETTE)
-    if len(PALETTE) < k <= 5000 and k * centers.size <= _MOST_COMPARED:
+    affordable = isinstance(centers, np.ndarray) and k * centers.size <= _MOST_COMPARED
+    if len(PALETTE) < k <= 5000 and affordable:
         centered = centers - centers.mean(axis=0)
         norms = np.einsum("ij,ij->i", centered, centered)
         for at in range(len(PALETTE), k):

@@ -42,7 +42,7 @@ class Findings:
     name: str  # of the output directory
     summary: dict[str, Any]
     profile: Profile
-    centers: np.ndarray
+    centers: Matrix
     sample: Sample
     axes: tuple[int, ...] = ()  # the columns that the user chose for the scatter plot
     # By position, with -1 for the rows in no cluster:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from kmeans_cli.blocks import Matrix
 from kmeans_cli.report import texts
 from kmeans_cli.report.numbers import EVERY_DIGIT
-from kmeans_cli.report.profile import Profile
+from kmeans_cli.report.profile import Profile, present, stored_shapes
 from kmeans_cli.report.units import Units
 from kmeans_cli.store.clusters import Clusters
 
@@ -28,22 +28,26 @@ class Listing:
     units: Units
     medoids: list[tuple[int, str | None]] | None = None  # each one's row and id
 
-    @cached_property
-    def centers(self) -> np.ndarray:
-        restore = self.units.points if self.medoids else self.units.preparation.restore
-        return restore(self.clusters.centers)
+    @property
+    def _stored(self) -> tuple[Matrix, Matrix]:
+        return stored_shapes(self.clusters)
 
     @cached_property
-    def radii(self) -> np.ndarray:
-        return self.units.preparation.restore_spread(self.clusters.radii)
+    def centers(self) -> Matrix:
+        restore = self.units.points if self.medoids else self.units.preparation.restore
+        return restore(self._stored[0])
+
+    @cached_property
+    def radii(self) -> Matrix:
+        return self.units.preparation.restore_spread(self._stored[1])
 
     @cached_property
     def colors(self) -> list[str]:
-        return self.units.colors(self.clusters.centers)
+        return self.units.colors(self._stored[0])
 
     @cached_property
     def hex_colors(self) -> list[str] | None:
-        return self.units.hex_colors(self.clusters.centers)
+        return self.units.hex_colors(self._stored[0])
 
     def identifier(self, position: int) -> str:
         prefix = _PREFIXES.get(self.method, ("CL", "VL"))[bool(self.clusters.converged[position])]
@@ -51,17 +55,18 @@ class Listing:
 
     def top_terms(self, position: int, most: int) -> list[tuple[str, float]]:
         """The center's entries other than zero, by falling value."""
-        center = self.centers[position]
-        present = np.flatnonzero(center)
-        top = present[np.argsort(-center[present], kind="stable")[:most]]
-        return [(self.units.name(column), float(center[column])) for column in top]
+        columns, values = present(self.centers, position)
+        top = np.argsort(-values, kind="stable")[:most]
+        return list(
+            zip(map(self.units.name, columns[top].tolist()), values[top].tolist(), strict=True)
+        )
 
     @cached_property
     def decimals(self) -> np.ndarray:
         """Three, or for a column that varies by under 0.01, enough for three digits of that."""
         whole = Profile.of_clusters(self.clusters, self.units)
         spread = self.units.preparation.restore_spread(whole.whole_spread)
-        size = np.abs(self.centers).max(axis=0, initial=0)
+        size = abs(self.centers).max(axis=None if self.units.sparse else 0)
         scale = np.where(spread > 1e-13 * size, spread, size)
         if self.units.sparse:
             scale = np.maximum(scale, size).max(keepdims=True)

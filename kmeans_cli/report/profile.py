@@ -7,9 +7,26 @@ from functools import cached_property
 
 import numpy as np
 
+from kmeans_cli.blocks import Matrix, dense
 from kmeans_cli.report.numbers import percent, readable
 from kmeans_cli.report.units import Units
-from kmeans_cli.store.clusters import Clusters
+from kmeans_cli.store.clusters import Clusters, SparseClusters
+
+
+def stored_shapes(clusters: Clusters) -> tuple[Matrix, Matrix]:
+    """Centers and radii, which stay sparse where they are stored so."""
+    if isinstance(clusters, SparseClusters):
+        return clusters.sparse_centers, clusters.sparse_radii
+    return clusters.centers, clusters.radii
+
+
+def present(values: Matrix, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """The columns in which a row is not zero, and its values there."""
+    if isinstance(values, np.ndarray):
+        columns = np.flatnonzero(values[row])
+        return columns, values[row, columns]
+    own = slice(values.indptr[row], values.indptr[row + 1])
+    return values.indices[own], values.data[own]
 
 
 @dataclass(frozen=True)
@@ -20,15 +37,15 @@ class Profile:
     ids: np.ndarray  # -1 for that last one
     sizes: np.ndarray
     weights: np.ndarray
-    means: np.ndarray  # in the space that was clustered, as are the spreads
-    spreads: np.ndarray
+    means: Matrix  # in the space that was clustered, as are the spreads
+    spreads: Matrix
     unscored: int = 0  # rows without a vector
 
     @classmethod
     def of_clusters(cls, clusters: Clusters, units: Units) -> Profile:
         """From the stored figures alone. Seeds have no members, and count alike."""
         weights = clusters.n.astype(float) if clusters.n.any() else np.ones(len(clusters))
-        return cls(units, clusters.ids, clusters.n, weights, clusters.centers, clusters.radii)
+        return cls(units, clusters.ids, clusters.n, weights, *stored_shapes(clusters))
 
     @property
     def k(self) -> int:
@@ -48,39 +65,48 @@ class Profile:
 
     @cached_property
     def whole_mean(self) -> np.ndarray:
-        if not len(self.means):
-            return np.zeros(self.units.width)
+        if not isinstance(self.means, np.ndarray):
+            return self._shares @ self.means
         # Taken about one of the means, so that a constant column stays exactly constant.
         origin = self.means[self.weights.argmax()]
-        return origin + self.weights / self.weights.sum() @ (self.means - origin)
+        return origin + self._shares @ (self.means - origin)
 
     @cached_property
     def whole_spread(self) -> np.ndarray:
-        squares = self.spreads**2 + (self.means - self.whole_mean) ** 2
-        return np.sqrt(self.weights / (self.weights.sum() or 1) @ squares)
+        if isinstance(self.means, np.ndarray):
+            return np.sqrt(self._shares @ (self.spreads**2 + (self.means - self.whole_mean) ** 2))
+        squares = self._shares @ (self.spreads**2 + self.means**2)
+        return np.sqrt((squares - self.whole_mean**2).clip(0))
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        return self.weights / self.weights.sum()
 
     @cached_property
     def _divisors(self) -> np.ndarray:
         varies = self.whole_spread > 1e-14 * np.abs(self.whole_mean)
         return np.where(varies, 1.0 if self.units.sparse else self.whole_spread, np.inf)
 
-    def contrasts(self, positions: np.ndarray | int) -> np.ndarray:
+    def contrasts(self, positions: np.ndarray | list[int]) -> np.ndarray:
         """How far means lie from the whole's: in its standard deviations, for terms in weight.
 
         A rare term has so small a deviation that it would outrank the words that matter.
         """
-        return (self.means[positions] - self.whole_mean) / self._divisors
+        return (dense(self.means[positions]) - self.whole_mean) / self._divisors
 
     def distinctive(self, position: int, most: int) -> np.ndarray:
         """The columns that set a cluster apart, strongest first. Absent terms do not count."""
-        strength = self.contrasts(position) * (self.weights[position] > 0)
-        strength *= np.sign(self.means[position] if self.units.sparse else strength)
-        found = np.flatnonzero(strength > 1e-9 * (not self.units.sparse))
-        return found[np.argsort(-strength[found], kind="stable")[:most]]
+        if self.units.sparse:
+            columns, means = present(self.means, position)
+            strength = (means - self.whole_mean[columns]) * np.sign(means) / self._divisors[columns]
+        else:
+            columns, strength = np.arange(self.units.width), np.abs(self.contrasts([position])[0])
+        order = np.argsort(-strength, kind="stable")[: most if self.weights[position] else 0]
+        return columns[order[strength[order] > 1e-9 * (not self.units.sparse)]]
 
     def mean_text(self, position: int | None, column: int) -> str:
         """A cluster's mean, or with None the whole's, in the user's units."""
-        mean = (self.whole_mean if position is None else self.means[position])[column]
+        mean = self.whole_mean[column] if position is None else self.means[position, column]
         if self.units.is_level(column):
             return percent(mean)
         offsets, factors = self.units.scaling

@@ -208,6 +208,23 @@ def test_texts_come_with_their_top_terms(cli):
     assert table.splitlines()[-1].split() == ["unscored", "1", "20.0%", "-"]
 
 
+def test_sparse_centers_are_shown_like_dense_ones_and_never_made_dense(cli, monkeypatch):
+    texts = "red apple\nred apple pie\nblue sky\nblue sky high\nblue sky\nlone word\n"
+
+    def shown():
+        flags = "--as", "text", "--jaccard", 0.5, "--min-size", 2
+        cli("components", "-i", "-", "-o", "out", "-ow", *flags, stdin=texts)
+        cli("report", "-i", "out", "-o", "report.html")
+        profiles = Path("report.html").read_text("utf-8").split('id="s3"')[1].split("<h2")[0]
+        forms = "TEXT", "TABLE", "CSV", "JSON", "GRAPH_ML"
+        return [profiles, *(cli("clusterdump", "-i", "out", "-of", it).stdout for it in forms)]
+
+    dense = shown()
+    monkeypatch.setattr("kmeans_cli.methods.components._MOST_DENSE", 0)
+    monkeypatch.setattr("kmeans_cli.store.clusters._MOST_DENSE", 0)
+    assert shown() == dense
+
+
 def test_colors_are_shown_as_hex(cli):
     cli("run", "-i", "-", "--as", "colors", "-k", 2, "-o", "out", stdin="red\n#f00\nnavy\n")
     assert sorted(c["cluster"]["color"] for c in dumped(cli)) == ["#000080", "#ff0000"]

@@ -14,6 +14,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from kmeans_cli.blocks import Matrix
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import StoreError
 from kmeans_cli.report import texts
@@ -99,12 +100,12 @@ def write_dump(
 class Lookahead:
     """The text of each row of a matrix, made many rows at a time as they are asked for in order."""
 
-    def __init__(self, style: texts.VectorStyle, values: np.ndarray) -> None:
+    def __init__(self, style: texts.VectorStyle, values: Matrix) -> None:
         self._style, self._values = style, values
         self._first, self._ready = 0, list[str]()
 
     def __getitem__(self, row: int) -> str:
         if not 0 <= row - self._first < len(self._ready):
-            stop = row + texts.rows_at_once(self._values.shape[1])
+            stop = row + texts.rows_at_once(self._values.size / self._values.shape[0])
             self._first, self._ready = row, self._style(self._values[row:stop]).to_pylist()
         return self._ready[row - self._first]

@@ -56,7 +56,8 @@ def _telling_columns(profile: Profile, shown: np.ndarray) -> list[int]:
     chosen = list(dict.fromkeys(by_turns))[:_MOST_ROWS] or [0]
     if not profile.units.sparse:
         return sorted(chosen)
-    return sorted(chosen, key=lambda column: profile.means[shown, column].argmax())
+    owners = profile.contrasts(shown).argmax(axis=0)
+    return sorted(chosen, key=lambda column: owners[column])
 
 
 def curves(canvas: Canvas) -> None:

@@ -19,19 +19,20 @@ _BARS = 60
 
 def scatter(canvas: Canvas) -> None:
     findings, sample = canvas.findings, canvas.findings.sample
+    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
     columns = findings.axes or tuple(range(findings.units.width))
     if len(columns) == 1:
         return histogram(canvas)
     if len(columns) == 2:
         dots, centers = (
-            _columns(findings, it, columns) for it in (sample.values, findings.centers)
+            _columns(findings, it, columns) for it in (sample.values, findings.centers[shown])
         )
         names = [canvas.name(column) for column in columns]
     else:
         mean = findings.profile.whole_mean
         directions, shares = principal_components(sample.values, mean)
         dots, centers = (
-            _centered(it, mean, directions) for it in (sample.values, findings.centers)
+            _centered(it, mean, directions) for it in (sample.values, findings.centers[shown])
         )
         names = [f"Component {n} ({percent(s)} of variance)" for n, s in enumerate(shares, 1)]
         canvas.remarks.append("The axes are the first two principal components.")
@@ -39,24 +40,25 @@ def scatter(canvas: Canvas) -> None:
     # Shuffled, so that no cluster lies on top of the others; the rows in none lie below.
     order = np.random.default_rng(0).permutation(len(sample))
     order = order[np.argsort(sample.clusters[order] >= 0, kind="stable")]
-    colors = to_rgba_array(findings.colors, alpha=0.8)[sample.clusters[order]]
+    drawn, among = np.unique(sample.clusters[order], return_inverse=True)
+    colors = to_rgba_array([findings.colors[at] for at in drawn], alpha=0.8)[among]
     size = np.clip(3000 * canvas.width / max(1, len(sample)), 3, 24)
     axes.scatter(*dots[order].T, s=size, c=colors, linewidths=0, rasterized=len(sample) > 500)
-    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
-    axes.plot(*centers[shown].T, "o", color=INK, markersize=3.5, markeredgecolor="white", mew=0.5)
+    axes.plot(*centers.T, "o", color=INK, markersize=3.5, markeredgecolor="white", mew=0.5)
     axes.margins(0.06)
     if findings.units.colored:  # White is a color too.
         axes.set_facecolor("#dddddd")
     for axis, name in zip((axes.xaxis, axes.yaxis), names, strict=True):
         number_axis(axis, name)
-    return _annotate(canvas, axes, centers[shown], shown)
+    return _annotate(canvas, axes, centers, shown)
 
 
 def histogram(canvas: Canvas) -> None:
     findings, sample = canvas.findings, canvas.findings.sample
+    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
     column = findings.axes[0] if findings.axes else 0
     values, centers = (
-        _columns(findings, it, (column,))[:, 0] for it in (sample.values, findings.centers)
+        _columns(findings, it, (column,))[:, 0] for it in (sample.values, findings.centers[shown])
     )
     edges = _edges(values)
     bars = np.searchsorted(edges[1:-1], values, "right")
@@ -70,11 +72,10 @@ def histogram(canvas: Canvas) -> None:
         axes.add_artist(StepPatch(top, edges, baseline=top - height, color=color, linewidth=0))
     tallest, margin = tops.max(), (edges[-1] - edges[0]) * 0.04
     axes.set(xlim=(edges[0] - margin, edges[-1] + margin), ylim=(0, tallest * 1.25))
-    shown = findings.profile.largest(MOST_CLUSTERS).tolist()
-    axes.vlines(centers[shown], 0, tallest * 1.12, color=INK, linewidth=0.6, linestyle=":")
+    axes.vlines(centers, 0, tallest * 1.12, color=INK, linewidth=0.6, linestyle=":")
     number_axis(axes.xaxis, canvas.name(column))
     number_axis(axes.yaxis, "Rows, estimated" if findings.sampled else "Rows", whole=True)
-    _annotate(canvas, axes, np.stack(np.broadcast_arrays(centers[shown], tallest * 1.12), 1), shown)
+    _annotate(canvas, axes, np.stack(np.broadcast_arrays(centers, tallest * 1.12), 1), shown)
 
 
 def _edges(values: np.ndarray) -> np.ndarray:
