@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from kmeans_cli import events
 from kmeans_cli.cli.csv_options import escape_option
 from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.input_options import format_options
@@ -57,6 +58,8 @@ def predict(
 
     result = open_result(model)
     if shaped := segments.shaped_format(result, output, form, with_input):
+        if resources.scheduler:
+            events.note("Labels in the input's shape are made here, not on the workers.")
         segments.segment(result, inputs, reading, ThreadEngine(resources), output, shaped)
         return
     writer = format_for(output, form, escape)

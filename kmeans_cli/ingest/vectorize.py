@@ -147,7 +147,7 @@ def _fit(
 
     if earlier or not needs_statistics(options):
         yield from map(functools.partial(finish, earlier or Preparation(0, **flags), True), batches)
-        return earlier or dataclasses.replace(made.preparation, **flags)
+        return made.preparation if earlier else dataclasses.replace(made.preparation, **flags)
     rows = spool(batches, scratch / "unscaled")
     preparation = dataclasses.replace(made.preparation, **flags)
     preparation = fit_statistics(preparation, Dataset(rows, engine), scratch)

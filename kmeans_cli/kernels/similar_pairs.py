@@ -154,15 +154,15 @@ def link(
                 if at < 0:
                     break
                 other = np.int64(index.rows[at])
-                if root_of(parents, other) != root_of(parents, row):  # type: ignore[arg-type]
-                    if _similarity(sets, row, sets, other) < threshold:  # type: ignore[arg-type]
+                if root_of(parents, other) != root_of(parents, row):
+                    if _similarity(sets, row, sets, other) < threshold:
                         at -= 1
                         continue
-                    unite(parents, row, other)  # type: ignore[arg-type]
+                    unite(parents, row, other)
                 root, below = root_of(parents, row), np.int64(skips[at])
-                while below >= first and root_of(parents, np.int64(index.rows[below])) == root:  # type: ignore[arg-type]
+                while below >= first and root_of(parents, np.int64(index.rows[below])) == root:
                     below = skips[below]
-                skips[at], at = below, below  # type: ignore[assignment]
+                skips[at], at = below, below
 
 
 @kernel

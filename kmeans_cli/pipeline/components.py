@@ -10,6 +10,7 @@ import numpy as np
 
 from kmeans_cli import events
 from kmeans_cli.errors import UsageError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.options import TERM_KINDS, InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.methods.components import Components, find_components
@@ -18,7 +19,6 @@ from kmeans_cli.methods.similarity import Similarity
 from kmeans_cli.pipeline.in_memory import held_rows, in_one_process
 from kmeans_cli.pipeline.job import Job, Marking
 from kmeans_cli.pipeline.workspace import Workspace, run_job
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.store import manifest
 
 _SWALLOWING_SHARE = 0.25

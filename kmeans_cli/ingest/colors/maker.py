@@ -13,13 +13,13 @@ import numpy as np
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.colors.space import LAB_NAMES, to_gray, to_lab
 from kmeans_cli.ingest.colors.spelling import color_of
 from kmeans_cli.ingest.formats.cells import shown
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
-from kmeans_cli.ingest.table.naming import counted
 from kmeans_cli.ingest.text.texts import TextSource
 from kmeans_cli.store.vectors import Batch
 
@@ -35,7 +35,8 @@ def fit(
     scratch: Path,
     earlier: Preparation | None,
 ) -> Generator[Batch, None, Preparation]:
-    source = TextSource(sources, options, engine, earlier and earlier.recipe, suits=_is_color)
+    recipe = earlier.recipe if earlier else None
+    source = TextSource(sources, options, engine, recipe, suits=_is_color)
     yield from _points(source, to_lab, options.missing or "error", " --missing drop leaves it out.")
     return earlier or Preparation(3, LAB_NAMES, recipe=source.recipe | {"space": "lab"})
 

@@ -12,6 +12,7 @@ from kmeans_cli import blocks, events
 from kmeans_cli.blocks import LARGEST_VALUE
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats.reading import Input
 from kmeans_cli.ingest.formats.tables import Chunk, Request
 from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells
@@ -20,7 +21,7 @@ from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.ingest.table.matching import judge_of
-from kmeans_cli.ingest.table.naming import counted, listed
+from kmeans_cli.ingest.table.naming import listed
 from kmeans_cli.ingest.table.roles import choose_roles, require_sound
 from kmeans_cli.store.vectors import Batch
 

@@ -14,13 +14,13 @@ import numpy as np
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError, KMeansError, import_extra
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.colors import maker as colors
 from kmeans_cli.ingest.colors.space import LAB_NAMES, to_gray, to_lab
 from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
-from kmeans_cli.ingest.table.naming import counted
 from kmeans_cli.store.vectors import Batch
 
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")

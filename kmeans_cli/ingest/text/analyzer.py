@@ -22,6 +22,8 @@ _UNSPACED = re.compile(
 )
 # A soft hyphen, joiners, marks of direction and variation selectors neither spell nor end a word.
 _INVISIBLE = re.compile("[\xad\u200c-\u200f\u2060\u20e3\ufe00-\ufe0f\ufeff\U000e0100-\U000e01ef]")
+_ESCAPE = 0x1B
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,9 @@ def _folded(texts: pa.Array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The texts with one spelling for each letter beyond ASCII, and the kind of each character."""
     text, offsets = utf8_of(texts)
     codes = list(range(128))
+    if (text == _ESCAPE).any():  # Logs come with a terminal's colors.
+        texts = from_strings([_TERMINAL_CODE.sub("", string) for string in texts.to_pylist()])
+        text, offsets = utf8_of(texts)
     if text.max(initial=0) >= 128:
         strings = texts.to_pylist()
         others = [at for at, string in enumerate(strings) if not string.isascii()]

@@ -11,7 +11,7 @@ import numpy as np
 
 from kmeans_cli import blocks, events
 from kmeans_cli.errors import InputError
-from kmeans_cli.ingest.table.naming import counted
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.text.analyzer import Counts
 from kmeans_cli.ingest.text.lexicon import Lexicon
 

@@ -17,12 +17,12 @@ import numpy as np
 from kmeans_cli import blocks, events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.ingest.spooling import exhausted
 from kmeans_cli.ingest.table.matching import contradiction
-from kmeans_cli.ingest.table.naming import counted
 from kmeans_cli.ingest.text.analyzer import Analyzer, Counts
 from kmeans_cli.ingest.text.dictionary import Dictionary, Limits, Tally
 from kmeans_cli.ingest.text.stop_words import stop_words

@@ -14,6 +14,7 @@ import pyarrow as pa
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError, UsageError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats import dialect
 from kmeans_cli.ingest.formats.cells import Kind
 from kmeans_cli.ingest.formats.plain_lines import COLUMN
@@ -22,7 +23,7 @@ from kmeans_cli.ingest.formats.tables import Chunk
 from kmeans_cli.ingest.options import FORMATS, InputOptions
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.ingest.table.matching import judge_of
-from kmeans_cli.ingest.table.naming import counted, listed
+from kmeans_cli.ingest.table.naming import listed
 from kmeans_cli.ingest.table.roles import Judge, Roles, choose_roles, names_of
 from kmeans_cli.ingest.table.rows import RowReader, Rows, Rule
 from kmeans_cli.ingest.text.files import read_files
