@@ -51,6 +51,8 @@ def open_connection(resources: Resources) -> Iterator[Connection]:
                 "Check that `dask scheduler` runs there, and Dask's TLS settings if it uses tls://.",
             ) from None
         stack.callback(client.close)
+        # Dask holds messages back for 10 ms, which would start all workers but the first late.
+        client.scheduler_comm.interval = 0.001
         yield Connection(client, address)
 
 

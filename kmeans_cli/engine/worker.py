@@ -76,7 +76,7 @@ def on_shards(
         yield [added(found)] if summed else list(found)
 
 
-def _on_block(worker: Any, key: str, keeper: BlockKeeper, task: Callable, span: Span) -> Any:
+def _on_block(worker: Any, key: Any, keeper: BlockKeeper, task: Callable, span: Span) -> Any:
     # Dask cannot stop a running task, which would go on writing for a driver that is gone.
     if getattr(worker.state.tasks.get(key), "state", "cancelled") == "cancelled":
         raise CancelledError

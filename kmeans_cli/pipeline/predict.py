@@ -58,7 +58,10 @@ def predict(
     arrange = Arrangement(form, result.model.clusters.ids, with_input, raw=not given.vectors)
     if output:  # A live line would be mixed with rows on the terminal.
         events.stage("predict", "Labelling the rows")
-    with output_file(output, given.paths) as file, shared_scratch(file, engine) as scratch:
+    with (
+        output_file(output, [result.directory, *given.paths]) as file,
+        shared_scratch(file, engine) as scratch,
+    ):
         if scratch and (draft := draft_of(file)):
             store = partial(store_piece, arrange.encode, scratch)
             stored = Prediction(result, given, engine, store, with_input, scratch)

@@ -52,7 +52,7 @@ class Input:
 
     def __init__(self, sources: Sequence[Source], options: InputOptions) -> None:
         self._sources = sources
-        self._unopened = (open_table(source, options) for source in sources)
+        self._unopened: Iterator[Table] = (open_table(source, options) for source in sources)
         self._open: deque[Table] = deque()
         self._waiting: deque[Table] = deque()
         self.sample_rows = 0
@@ -121,7 +121,7 @@ class Input:
                     held = None
                     continue
                 table.lines_read += chunk.span
-                table.rows_read += len(chunk)
+                table.rows_read += chunk.filled
                 if len(chunk):
                     yield from filter(None, [held])
                     chunk.table, chunk.request, chunk.first_line = table, request, line
@@ -173,7 +173,7 @@ class OneTable(Input):
     """What a worker reads of an input whose first table is `first`."""
 
     def __init__(self, table: Table, first: Table) -> None:
-        self.first, self._unopened = first, (table for table in ())
+        self.first, self._unopened = first, iter(())
         self._open, self._waiting = deque([table]), deque([table])
 
     def _is_large(self) -> bool:
