@@ -15,6 +15,7 @@ from kmeans_cli.kernels.forest import root_of, unite
 from kmeans_cli.kernels.jit import helper, kernel
 
 SLACK = 1 - 1e-6  # Filters let a little more through, so that rounding never loses a pair.
+_STRETCH = 128
 
 
 class Sets(NamedTuple):
@@ -110,10 +111,14 @@ def _next_candidate(
     part = least / (1 + least)
     while at >= first and index.sizes[at] >= least * size:
         # Each bit that differs stands for a term that only one of the two has.
-        most = (known + index.sizes[at] - _bits_in(mark ^ index.marks[at])) / 2
-        if min(most, index.rests[at]) >= part * (size + index.sizes[at]):
+        needed = part * (size + index.sizes[at])
+        most = np.int64(np.floor(known + index.sizes[at] - 2 * needed))
+        if _bits_in(mark ^ index.marks[at]) <= most and index.rests[at] >= needed:
             return at
-        at -= 1
+        # Smaller rows may differ in no more, so this bound serves for a stretch of them.
+        at, stop = at - 1, max(first, at - _STRETCH)
+        while at >= stop and _bits_in(mark ^ index.marks[np.uint64(at)]) > most:
+            at -= 1
     return -1
 
 

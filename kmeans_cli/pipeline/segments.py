@@ -67,7 +67,7 @@ def segment(
             sizes.update(dict(enumerate(np.bincount(ids.ravel() + 1).tolist(), -1)))
             yield ids
 
-    with output_file(output, given.paths) as file:
+    with output_file(output, [result.directory, *given.paths]) as file:
         if form == "png":
             clusters = result.model.clusters
             colors = segments.palette(preparation.restore(clusters.centers), preparation)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from kmeans_cli.blocks import Block
 from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.formats.lines import LONGEST_LINE, STRETCH_BYTES
-from kmeans_cli.ingest.formats.stretches import guess_encoding
+from kmeans_cli.ingest.formats.stretches import beyond_ascii, guess_encoding
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings
 from kmeans_cli.store.vectors import Batch
@@ -30,8 +30,9 @@ def read_text(source: Source, encoding: str | None = None) -> str:
                     f"{source.name} is larger than a document's limit of {LONGEST_LINE >> 20} MiB.",
                     "If each line is a document, pass --format lines.",
                 )
-    plain = data.isascii() and b"\0" not in data
-    encoding = encoding or ("ascii" if plain else guess_encoding(source.name, data))
+    if encoding is None:
+        telling = data if b"\0" in data else beyond_ascii(data)  # Zeros may be UTF-16's.
+        encoding = guess_encoding(source.name, telling) if telling else "ascii"
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:

@@ -88,7 +88,8 @@ class TextSource:
         with Input(self._sources, options) as given:
             self.facts = given.first.facts
             roles = self._roles(judge_of(given), options)
-            reader = _Reader(given, roles, Rule("drop" if options.missing == "drop" else "error"))
+            missing = "drop" if options.missing == "drop" else "error"
+            reader = _Reader(given, roles, Rule(missing, every_row=not self._training))
             for rows in reader.read(self._engine):
                 batch = self._keeping(rows) if self._training else rows.batch
                 context = rows.categories[1] if len(rows.categories) > 1 else None
