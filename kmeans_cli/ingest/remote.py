@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fnmatch
 import functools
 import os
 import re
@@ -15,7 +14,9 @@ import pyarrow as pa
 from pyarrow import fs
 
 from kmeans_cli.errors import InputError, UsageError
-from kmeans_cli.ingest.sources import OUR_MARKS, Source, is_hidden, natural_key
+from kmeans_cli.ingest.finding import SKIPPED, fits, is_hidden, listed_in, natural_key
+from kmeans_cli.ingest.sources import Source
+from kmeans_cli.store.manifest import MANIFEST
 
 _SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "hdfs": "hdfs"}  # s3a is Hadoop's name.
 _HINTS = {
@@ -120,20 +121,23 @@ def _listed(store: Store, names: list[str], uri: str) -> list[Any]:
     pattern = [] if fixed is None else names[fixed:]
     below = system.get_file_info(fs.FileSelector(top or "/", allow_not_found=True, recursive=True))
     parts = {it.path: tuple(it.path[len(top) + 1 :].split("/")) for it in below}
-    ours = {names[:-1] for names in parts.values() if names[-1] in OUR_MARKS}
-    if () in ours and not pattern:
+    found = [it for it in below if it.is_file and _matches(parts[it.path], pattern)]
+
+    @functools.cache
+    def written(directory: str) -> set[str]:
+        if (path := f"{directory}/{MANIFEST}") not in parts:
+            return set()
+        with system.open_input_stream(path) as file:
+            return listed_in(file.read(), path)
+
+    theirs = [it for it in found if it.base_name not in written(it.path.rpartition("/")[0])]
+    if not theirs and not pattern and written(top):
         message = f"{uri} was written by kmeans-cli, and only raw input is read from a URI."
         raise InputError(message, "Copy it to a file system.")
-    found = [
-        it
-        for it in below
-        if it.is_file
-        and _matches(parts[it.path], pattern)
-        and not any(parts[it.path][:depth] in ours for depth in range(1, len(parts[it.path])))
-    ]
+    found = theirs or [it for it in found if len(parts[it.path]) == 1]
     if not found:
         problem = "matches no file" if pattern else "holds no files"
-        raise InputError(f"{uri} {problem}.", "Names that start with . or _ are skipped.")
+        raise InputError(f"{uri} {problem}.", SKIPPED)
     return found
 
 
@@ -144,6 +148,4 @@ def _matches(names: Sequence[str], pattern: Sequence[str]) -> bool:
     if pattern[0] == "**":
         deeper = not is_hidden(names[0]) and _matches(names[1:], pattern)
         return deeper or _matches(names, pattern[1:])
-    visible = is_hidden(pattern[0]) or not is_hidden(names[0])
-    fits = visible and fnmatch.fnmatchcase(names[0], pattern[0])
-    return fits and _matches(names[1:], pattern[1:])
+    return fits(names[0], pattern[0]) and _matches(names[1:], pattern[1:])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import glob
 import importlib
 import io
 import mmap
@@ -19,7 +18,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from kmeans_cli.errors import InputError, UsageError
-from kmeans_cli.store import manifest
+from kmeans_cli.ingest.finding import find_files
 
 _CODECS = {
     "gzip": re.compile(rb"\x1f\x8b"),
@@ -30,7 +29,6 @@ _CODECS = {
 _CODEC_SUFFIXES = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".xz")
 _HEAD_BYTES = 4096
 URI = re.compile(r"[A-Za-z][A-Za-z0-9]+://")
-OUR_MARKS = (manifest.MANIFEST, "_temporary")
 
 
 @dataclass
@@ -232,47 +230,4 @@ def _expand(pattern: str) -> list[Source]:
     if URI.match(pattern):
         # Imported late: it builds on this module, and loads the cloud libraries.
         return importlib.import_module(f"{__package__}.remote").expand_uri(pattern)
-    if os.path.lexists(pattern):
-        matches = [pattern]
-    else:
-        matches = sorted(glob.glob(pattern, recursive=True), key=natural_key)  # noqa: PTH207
-        if not matches:
-            problem = "matches no file" if glob.has_magic(pattern) else "does not exist"
-            raise InputError(f"{pattern or repr(pattern)} {problem}.", "Check the path.")
-        if not Path(pattern).name.startswith("_"):
-            matches = [
-                match
-                for match in matches
-                if not (is_hidden(Path(match).name) or _ours(Path(match)))
-            ]
-    files = dict.fromkeys(file for match in matches for file in _files(Path(match), ()))
-    if not files:
-        raise InputError(f"{pattern} holds no files.", "Names that start with . or _ are skipped.")
-    named = set(map(Path, matches))
-    return [Source(str(file), file, walked=file not in named) for file in files]
-
-
-def _files(path: Path, above: tuple[Path, ...]) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path
-    elif (real := path.resolve()) not in above:  # A link may lead back up.
-        with Source(str(path), path)._explained():
-            children = sorted(path.iterdir(), key=lambda child: natural_key(child.name))
-        for child in children:
-            if not is_hidden(child.name) and not _ours(child):
-                yield from _files(child, (*above, real))
-
-
-def is_hidden(name: str) -> bool:
-    return name.startswith((".", "_", "~$"))  # The last is the lock of an open workbook.
-
-
-def _ours(path: Path) -> bool:
-    """An output of this program, which `-i . -o output` must not read back."""
-    return any(os.path.lexists(path / name) for name in OUR_MARKS)
-
-
-def natural_key(name: str) -> tuple[list[Any], str]:
-    """A key that puts part-2 before part-10."""
-    runs = re.split("([0-9]{1,30})", name)
-    return [int(run) if place % 2 else run for place, run in enumerate(runs)], name
+    return [Source(str(file), file, walked=it) for file, it in find_files(pattern).items()]

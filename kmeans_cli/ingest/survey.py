@@ -71,13 +71,17 @@ def survey(sources: Sequence[Source], options: InputOptions, engine: Engine) -> 
             placed = in_next_file(every, first, table, exact=True)
             return Request(tuple(placed.numbers), tuple(placed.categories), lenient=True)
 
-        rows = 0
+        rows = spacers = 0
         for chunk in given.read(request, engine):
-            rows += len(chunk)
+            rows += chunk.filled
+            spacers += len(chunk) - chunk.filled
             _add_numbers(chunk, [columns[position] for position in numbers])
             for position, cells in zip(texts, chunk.labels, strict=True):
                 columns[position].add_text(cells)
-        return Survey(first.facts, rows, columns)
+        for at, column in enumerate(columns):
+            column.missing -= spacers * (first.columns[at].size if at in numbers else 1)
+        empty = {"Empty rows": f"{spacers:,}"} if spacers else {}
+        return Survey(first.facts | empty, rows, columns)
 
 
 def _role_names(roles: Roles) -> list[str]:

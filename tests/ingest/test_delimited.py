@@ -62,7 +62,8 @@ def test_every_saved_form_reads_alike(read, as_if_large, form, compiled):
         as_if_large(stretch=2**20)
     named, bare = read(SAVED[form](CLEAN)), read(SAVED[form](BARE))
     assert (named.values, named.names, named.ids) == (VALUES, ["x", "y"], ["007", "008", "A9"])
-    assert (bare.values, bare.names, bare.ids, bare.rows) == (VALUES, None, None, [0, 1, 2])
+    assert (bare.values, bare.names, bare.ids) == (VALUES, None, None)
+    assert bare.rows == ([0, 2, 4] if form == "empty rows" else [0, 1, 2])
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,6 @@ import pyarrow.parquet as pq
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from kmeans_cli.errors import KMeansError
-from kmeans_cli.ingest.sources import find_sources
-
 
 def saved(write):
     file = io.BytesIO()
@@ -175,22 +172,3 @@ def test_svmlight_details(read):
     assert "line 2: '-1:2' is not an index" in read.error("1 1:1\n1 -1:2\n")
     assert "line 2: 'x' is not a number" in read.error("1 1:1\n1 2:x\n")
     assert "Sparse vectors do not take --scale" in read.error("1 1:1\n", scale="zscore")
-
-
-def test_sources_come_in_natural_order(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    wanted = ["in/part-2", "in/part-10", "in/sub/a[1]"]
-    for name in [*wanted, "in/_SUCCESS", "in/.crc", "in/out/_manifest.json", "in/out/a"]:
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    (tmp_path / "in/sub/loop").symlink_to(tmp_path / "in")
-    assert [source.name for source in find_sources(["in"])] == wanted
-    assert [source.name for source in find_sources(["in/p*", wanted[2]])] == wanted
-    assert find_sources(["-"])[0].signature() is None
-    for patterns, problem in (
-        (["no"], "does not exist"),
-        (["*.x"], "matches no"),
-        (["in", wanted[0]], "twice"),
-    ):
-        with pytest.raises(KMeansError, match=problem):
-            find_sources(patterns)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import json
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,6 @@ from kmeans_cli.ingest.formats.tables import (
     CHUNK_VALUES,
     Chunk,
     Column,
-    Fault,
     Piece,
     Request,
     Table,
@@ -31,7 +31,13 @@ from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings, from_utf8, to_numpy
 
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+_LISTS = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
 
 
 class ColumnarTable(Table):
@@ -40,13 +46,16 @@ class ColumnarTable(Table):
     def __init__(self, source: Source, format: str, options: InputOptions) -> None:
         super().__init__(source, format)
         self._style = Style(options.decimal or ".", options.decimal is not None)
-        self.file: IO[bytes] = source.open_seekable()
+        self.open()
         try:
             with self._explained():
                 self._examine(self.first_rows())
         except BaseException:
             self.close()
             raise
+
+    def open(self) -> None:
+        self.file: IO[bytes] = self.source.open_seekable()
 
     def first_rows(self) -> pa.RecordBatch | None:
         """Some rows from the start, with all columns."""
@@ -63,7 +72,9 @@ class ColumnarTable(Table):
         top.validate(full=True)
         self._top = top = top.slice(0, sample_length(top.num_columns))
         self.sample_rows = len(top)
-        self.columns = list(map(_column, column_names(top.schema.names), top.columns))
+        self.columns = list(map(_column, column_names(top.schema.names), top.schema, top.columns))
+        for at in _pandas_index(top.schema):
+            self.columns[at] = dataclasses.replace(self.columns[at], index=True)
         require_width(self.source.name, max((it.size for it in self.columns), default=0))
 
     @contextlib.contextmanager
@@ -96,6 +107,15 @@ class ColumnarTable(Table):
         self.file.close()
 
 
+def _pandas_index(schema: pa.Schema) -> list[int]:
+    """The columns that were a data frame's index."""
+    try:
+        index = json.loads((schema.metadata or {})[b"pandas"])["index_columns"]
+        return [at for at, name in enumerate(schema.names) if name in index]
+    except (KeyError, ValueError, TypeError, RecursionError):
+        return []
+
+
 def _is_number(kind: pa.DataType) -> bool:
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
@@ -107,10 +127,16 @@ def _is_text(kind: pa.DataType) -> bool:
 def _plain(array: pa.Array) -> pa.Array:
     if isinstance(array, pa.ExtensionArray):
         array = array.storage
-    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+    if not isinstance(array, pa.DictionaryArray):
+        return array
+    values = array.dictionary  # Arrow cannot take from polars' string views.
+    return (values.cast(pa.large_string()) if _is_text(values.type) else values).take(array.indices)
 
 
-def _column(name: str, top: pa.Array) -> Column:
+def _column(name: str, field: pa.Field, top: pa.Array) -> Column:
+    extension = getattr(field.type, "extension_name", None)  # Known only where pandas is loaded.
+    if extension == "pandas.period" or b"pandas.period" in (field.metadata or {}).values():
+        return Column(name, Kind.DATE)  # It is stored as a count.
     top = _plain(top)
     kind = top.type
     if isinstance(kind, _LISTS) and _is_number(kind.value_type):
@@ -167,8 +193,7 @@ def _vectors(array: pa.Array, size: int, dtype: np.dtype, column: int, lenient: 
         return values.reshape(len(array), size)
     if (wrong := ~fitting & (lengths > 0)).any() and not lenient:
         row = int(wrong.argmax())
-        problem = f"expected {size:,} values, found {int(lengths[row]):,}."
-        raise Fault(row, column, problem, "All vectors must have the same length.")
+        raise grid.wrong_length(row, column, size, int(lengths[row]))
     full = np.full((len(array), size), np.nan, dtype)
     full[fitting] = values[fitting.repeat(np.nan_to_num(lengths).astype(int))].reshape(-1, size)
     return full

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import re
@@ -31,7 +32,11 @@ class DelimitedTable(LineTable):
         self._delimiter = delimiter = delimiter or dialect.detect_delimiter(self.head[start:])
         if not (rows := self._first_rows(start)):
             return
-        self._layout = self._after_shape_line(rows, options) or self._find_layout(rows, options)
+        layout = self._after_shape_line(rows, options) or self._find_layout(rows, options)
+        if layout.start == rows[0].line:  # The first rows may be those that lack every value.
+            above = (line for line in range(start, layout.start) if self.head[line].strip(" \r\n"))
+            layout = dataclasses.replace(layout, start=next(above, layout.start))
+        self._layout = layout
         self._sample = grid.adopt(self, self._layout, rows)
         if not self.sample_rows and not self.whole:
             raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
@@ -46,8 +51,9 @@ class DelimitedTable(LineTable):
         widest = wanted = 0
         try:
             for row in dialect.split(self.head, self._delimiter, start):
-                if "".join(row.cells).strip():
-                    rows.append(row)
+                if not "".join(row.cells).strip():
+                    continue
+                rows.append(row)
                 if len(row.cells) > widest:
                     widest = len(row.cells)
                     require_width(self.where(row.line + 1), widest - (row.cells[-1] == ""))
@@ -96,6 +102,8 @@ class DelimitedTable(LineTable):
         return functools.partial(parse, self._delimiter, self._layout, self._style, request)
 
     def finish(self, rows: int) -> None:
+        if not b"".join(self._tail.splitlines()[:1]).strip():
+            self._tail = b""  # Empty lines at the end are no rows.
         super().finish(rows)
         if self._promised not in (None, rows):
             raise InputError(
@@ -110,20 +118,36 @@ def open_table(source: Source, options: InputOptions) -> DelimitedTable:
 
 
 def parse(delimiter: str, layout: Layout, style: Style, request: Request, text: Text) -> Chunk:
-    if request.compiled:
+    if request.compiled and layout.vectors.keys().isdisjoint(request.numbers):
         from kmeans_cli.ingest.formats.scanning import scan  # Imported late: it loads Numba.
 
-        if (chunk := scan(delimiter, layout, style, request, text)) is not None:
+        chunk = scan(delimiter, layout, style, request, text)
+        if chunk is not None and not _may_lack_empty_rows(chunk, delimiter, layout, text):
             return chunk
     lines = text.lines()
-    rows, places, span = [], [], len(lines)
+    rows, span = [], len(lines)
     try:
-        for line, _, cells in dialect.split(lines, delimiter):
-            if grid.is_data(line, cells, layout):
-                rows.append(cells)
-                places.append(line)
+        for row in dialect.split(lines, delimiter):
+            if any(row.cells):
+                if grid.is_data(row.line, row.cells, layout):
+                    rows.append(row)
+            elif len(row.cells) > 1 or layout.width == 1:  # Else it is just an empty line.
+                quoted = '"' in lines[row.line]
+                rows.append(row._replace(cells=[""] * layout.width if quoted else []))
     except dialect.Unfinished as unfinished:
         span = unfinished.line
-    chunk = grid.to_chunk(rows, places, span, request, style)
+    else:
+        while layout.width == 1 and rows and not (rows[-1].cells or lines[rows[-1].line].strip()):
+            span = rows.pop().line  # An empty line is a row only if another row follows.
+    chunk = grid.to_chunk(rows, span, layout, request, style)
     chunk.tail = "".join(lines[span:]).encode()
     return chunk
+
+
+def _may_lack_empty_rows(chunk: Chunk, delimiter: str, layout: Layout, text: Text) -> bool:
+    """The compiled path passes over every line whose cells are all empty."""
+    if chunk.span == len(chunk):
+        return False
+    empty_row = rb'\n[ \t"%b]++(?=\n)' % re.escape(delimiter.encode())
+    data = b"\n" + text.tobytes().replace(b"\r", b"\n")
+    return layout.width == 1 or re.search(empty_row, data) is not None

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from kmeans_cli.ingest.formats.cells import Kind, kind_of
 from kmeans_cli.ingest.formats.layout import Row
 from kmeans_cli.ingest.formats.lines import LONGEST_LINE, unclosed_quote
+from kmeans_cli.ingest.formats.number_lists import BRACKETED, LIST
 from kmeans_cli.ingest.formats.tables import Fault
 
 BLANKS = " "
@@ -25,11 +26,10 @@ class Unfinished(Fault):
 
 
 def split(lines: Sequence[str], delimiter: str, start: int = 0) -> Iterator[Row]:
-    """The rows from line `start` on, without those whose cells are all empty."""
+    """The rows from line `start` on, empty ones too."""
     if delimiter == BLANKS:
         for line in range(start, len(lines)):
-            if any(cells := _split_at_blanks(lines[line].rstrip("\r\n"), line)):
-                yield Row(line, line + 1, cells)
+            yield Row(line, line + 1, _split_at_blanks(lines[line].rstrip("\r\n"), line))
         return
     line = start
     while line < len(lines):
@@ -38,8 +38,7 @@ def split(lines: Sequence[str], delimiter: str, start: int = 0) -> Iterator[Row]
         try:
             for cells in reader:
                 end = base + reader.line_num
-                if any(cells):
-                    yield Row(line, end, cells)
+                yield Row(line, end, cells)
                 line = end
         except csv.Error as error:
             if not lines[line].startswith("# "):  # A comment may hold any quotes.
@@ -63,6 +62,8 @@ def detect_delimiter(lines: Sequence[str]) -> str:
     filled = [line for line in filled if not line.startswith("#")] or filled
     sizes = itertools.accumulate(map(len, filled[:40]))
     shown = filled[: max(6, sum(size < 2**16 for size in sizes))]
+    if 2 * sum(map(_holds_vector, shown)) >= len(shown) > 0:
+        return "\t"
     present = [each for each in "\t;|," if any(each in line for line in shown)]
     if not present:
         return BLANKS
@@ -76,6 +77,15 @@ def detect_delimiter(lines: Sequence[str]) -> str:
     if blanks.width > 1 and blanks.all_numbers > trials[best].all_numbers:
         return BLANKS  # Columns aligned with both tabs and spaces, or 1,5 2,5.
     return best
+
+
+def _holds_vector(line: str) -> bool:
+    """Spark's (1.0, 2.0), or Hadoop's key, tab and vector. No separator but the tab cuts them."""
+    key, tab, rest = line.strip().partition("\t")
+    if not tab:
+        return BRACKETED.fullmatch(key) is not None
+    keyed = re.fullmatch(r"[^\s,.]+", key) and "\t" not in rest and "  " not in rest
+    return bool(BRACKETED.fullmatch(rest) or (keyed and LIST.fullmatch(rest)))
 
 
 class _Trial:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from kmeans_cli.blocks import Matrix
-from kmeans_cli.ingest.formats import cells
+from kmeans_cli.ingest.formats import cells, number_lists
 from kmeans_cli.ingest.formats.cells import Kind, Style
 from kmeans_cli.ingest.formats.layout import Layout, Row, ragged
 from kmeans_cli.ingest.formats.tables import (
@@ -34,12 +34,19 @@ def adopt(table: Table, layout: Layout, rows: Iterable[Row]) -> list[list[str]]:
     table.named, table.header_line = layout.names is not None, layout.header_line
     table.first_line, table.typed_by_hand = layout.start + 1, True
     table.columns = [Column(name) for name in column_names(layout.names or [""] * layout.width)]
+    for at, size in layout.vectors.items():
+        table.columns[at] = Column(table.columns[at].name, Kind.NUMBER, size, vector=True)
     table.facts["Header"] = f"{table.unit} {layout.header_line}" if table.named else "none"
     if layout.titles:
         above = (layout.header_line or table.first_line) - 1
         skipped = f"{table.unit}s 1 to {above}" if above > 1 else f"{table.unit} 1"
         table.facts["Skipped"] = skipped
         table.notes.append(f"skipped {skipped}, above the table. --skip-rows overrides this.")
+    if layout.numbers_as_names:
+        header = f"{table.unit} {layout.header_line}"
+        table.notes.append(
+            f"{header} is taken for a header of numbers. --no-header makes it a row."
+        )
     if layout.units_line:
         table.notes.append(f"skipped {table.unit} {layout.units_line}, which holds units.")
     found: list[list[str]] = []
@@ -69,16 +76,57 @@ def is_data(line: int, row: list[str], layout: Layout) -> bool:
     names = layout.names
     if names and row[layout.width - 1].endswith(names[-1]):
         again = [row[0].lstrip("\ufeff"), *row[1 : layout.width]] == names
-        return not (again and any(cells.kind_of(names[at]) is Kind.TEXT for at in layout.numeric))
+        return not (again and layout.telling_name)
     return True
 
 
 def to_chunk(
-    rows: Sequence[Sequence[str]], lines: Sequence[int], span: int, request: Request, style: Style
+    rows: Sequence[Row], span: int, layout: Layout, request: Request, style: Style
 ) -> Chunk:
-    picked = itertools.chain.from_iterable(map(_picker(request.numbers), rows))
-    numbers = to_numbers(list(picked), lines, request.numbers, request, style)
-    return with_text(numbers, rows, lines, span, request)
+    """A row without cells is a spacer."""
+    empty = [""] * layout.width
+    grid, lines = [row.cells or empty for row in rows], [row.line for row in rows]
+    if layout.vectors.keys().isdisjoint(request.numbers):
+        numbers = _plain_numbers(grid, lines, request.numbers, request, style)
+    else:
+        parts = [
+            _vectors([row[at] for row in grid], lines, at, layout.vectors[at], request)
+            if at in layout.vectors
+            else _plain_numbers(grid, lines, [at], request, style)
+            for at in request.numbers
+        ]
+        numbers = np.hstack(parts)
+    chunk = with_text(numbers, grid, lines, span, request)
+    spacers = np.array([not row.cells for row in rows], bool)
+    chunk.spacers = spacers if spacers.any() else None
+    return chunk
+
+
+def _plain_numbers(
+    grid: list[list[str]], lines: list[int], columns: Sequence[int], request: Request, style: Style
+) -> np.ndarray:
+    picked = itertools.chain.from_iterable(map(_picker(columns), grid))
+    return to_numbers(list(picked), lines, columns, request, style)
+
+
+def _vectors(
+    lists: list[str], lines: list[int], column: int, size: int, request: Request
+) -> np.ndarray:
+    flat: list[str] = []
+    for line, cell in zip(lines, lists, strict=True):
+        items = number_lists.items(cell)
+        if len(items) == size:
+            flat += items
+        elif request.lenient or not items or cells.kind_of(cell) is Kind.EMPTY:
+            flat += [""] * size
+        else:
+            raise wrong_length(line, column, size, len(items))
+    return to_numbers(flat, lines, [column] * size, request, Style())
+
+
+def wrong_length(line: int, column: int, expected: int, found: int) -> Fault:
+    problem = f"expected {expected:,} values, found {found:,}."
+    return Fault(line, column, problem, "All vectors must have the same length.")
 
 
 def with_text(
@@ -129,6 +177,10 @@ def not_a_number(line: int, column: int | None, cell: str, style: Style) -> Faul
         else "Correct the cell, or say where the data starts "
         "with --header and --skip-rows. --ignore, --id or --categorical gives the column a role."
     )
+    if number_lists.is_fragment(cell):
+        hint = "Remove the brackets, or put a tab between a row's key and its list of numbers."
+    if cell.startswith("#") and column == 0:
+        hint = "If the line is a comment, put a space after the #. Else pass --id 1 or --ignore 1."
     if TOTALS.fullmatch(cell.strip()):
         hint = "Delete the row of totals."
     return Fault(line, column, f"{shown} is not a number.", hint)

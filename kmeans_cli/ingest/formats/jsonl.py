@@ -149,8 +149,7 @@ def _parse(
                 flat += [""] * column.size
             else:
                 found = len(value) if isinstance(value, list) else 1
-                problem = f"expected {column.size:,} values, found {found:,}."
-                raise Fault(line, position, problem, "All vectors must have the same length.")
+                raise grid.wrong_length(line, position, column.size, found)
         rows.append({position: _cell(record.get(keys[position])) for position in texts})
         places.append(line)
     owners = [position for position in request.numbers for _ in range(columns[position].size)]

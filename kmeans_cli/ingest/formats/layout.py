@@ -6,22 +6,24 @@ A line that could be a row of data is never skipped. Where it is a faulty one, r
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from kmeans_cli.ingest.formats import number_lists, number_names
 from kmeans_cli.ingest.formats.cells import SPREADSHEET_ERRORS, Kind, kind_of
 from kmeans_cli.ingest.formats.tables import Fault
 from kmeans_cli.ingest.options import InputOptions
 
 _TOP_CELLS = 2000
 _UNIT = re.compile(
-    r"|:?-+:?|[(\[]\D.*[)\]]|[%$€£¥]|°[CF]?|[kcmµn]?[gmsl][²³]?|k?(m/[sh]|Wh?|Pa|Hz)|min|h|EUR|USD"
+    r"[-:]{3,}|:-|-:|[(\[](?!(?i:null|none|na|nan|n/a|blank|empty|missing)\W)\D.*[)\]]|[%$€£¥]|°[CF]?"
+    r"|[kcmµn]?[gmsl][²³]?|k?(m/[sh]|Wh?|Pa|Hz)|min|h|EUR|USD"
 )
-_INDEX_NAMES = ("id", "name", "index")
 
 
 class Row(NamedTuple):
@@ -39,17 +41,27 @@ class Layout:
     header_line: int | None = None
     titles: int = 0  # Lines of text that were skipped, comments aside.
     units_line: int | None = None
+    vectors: dict[int, int] = field(default_factory=dict)  # Columns of lists, with their length.
+    numbers_as_names: bool = False  # The header was told from a point by a guess.
+
+    @functools.cached_property
+    def telling_name(self) -> str | None:
+        """A word by which the header is known where it is repeated among the rows."""
+        names = self.names if self.names and self.numeric else []
+        words = [names[at] for at in self.numeric if names] + names
+        return next((word for word in words if kind_of(word) is Kind.TEXT), None)
 
     def is_comment(self, cells: Sequence[str]) -> bool:
         """A line that starts with # is a comment, unless it reads as a row: #12,0.5,0.7."""
         if not _hashed(cells):
             return False
-        if 0 in self.numeric or len(cells) < self.width:
+        if len(cells) < self.width:
             return True
-        kinds = {kind_of(cells[column]) for column in self.numeric}
-        if Kind.NUMBER in kinds:
-            return cells[0].startswith("# ") and (Kind.TEXT in kinds or len(cells) > self.width)
-        return Kind.TEXT in kinds or len(cells) > self.width
+        kinds = {kind_of(cells[at]) for at in self.numeric if at and at not in self.vectors}
+        wordy = Kind.TEXT in kinds or _filled(cells) > self.width
+        if 0 in self.numeric:
+            return wordy or not re.fullmatch(r"#[A-Za-z]?[-+.]?\d\S*", cells[0].strip())
+        return wordy and (Kind.NUMBER not in kinds or cells[0].startswith("# "))
 
 
 def ragged(line: int, expected: int, cells: Sequence[str]) -> Fault:
@@ -94,6 +106,12 @@ class _Top:
     def __init__(self, rows: list[Row], blanks: bool) -> None:
         self.rows, self.blanks = rows, blanks
         known = {cell: kind_of(cell) for cell in {cell for row in rows for cell in row.cells}}
+        self._lists = {
+            cell
+            for cell, kind in known.items()
+            if (kind is Kind.TEXT or cell[:1] == "(") and number_lists.LIST.fullmatch(cell.strip())
+        }
+        known |= dict.fromkeys(self._lists, Kind.NUMBER)
         self.kinds = [[known[cell] for cell in row.cells] for row in rows]
         plain = [at for at, row in enumerate(rows) if not _hashed(row.cells)]
         with_numbers = [at for at in plain if Kind.NUMBER in self.kinds[at]]
@@ -111,11 +129,22 @@ class _Top:
             for column, kinds in enumerate(columns)
             if kinds.count(Kind.NUMBER) >= max(1, kinds.count(Kind.TEXT))
         )
+        self.vectors = self._find_vectors() if self._lists else {}
+        self.bare = Layout(self.width, 0, self.numeric, vectors=self.vectors)
         self.used = [
             column
             for column in range(self.width)
             if any(rows[at].cells[column].strip() for at in self.body)
         ]
+
+    def _find_vectors(self) -> dict[int, int]:
+        rows = [self.rows[at].cells for at in self.body]
+        sizes = {
+            column: number_lists.vector_size([row[column] for row in rows], self.width == 1)
+            for column in self.numeric
+            if not self._lists.isdisjoint(row[column] for row in rows)
+        }
+        return {column: size for column, size in sizes.items() if size}
 
     def _count(self, at: int, kind: Kind) -> int:
         kinds = self.kinds[at]
@@ -129,9 +158,13 @@ class _Top:
         """Whether an empty line follows the row."""
         return any(self.rows[at].end < below.line for below in self.rows[at + 1 : at + 2])
 
+    def _is_comment(self, at: int) -> bool:
+        cells = self.rows[at].cells
+        return _hashed(cells) and (not self._fits(at) or self.bare.is_comment(cells))
+
     def _is_data(self, at: int) -> bool:
         kinds = self.kinds[at]
-        if _hashed(self.rows[at].cells) and (0 in self.numeric or not self._fits(at)):
+        if self._is_comment(at):
             return False
         if Kind.NUMBER in kinds and Kind.TEXT not in kinds:
             return True
@@ -162,20 +195,20 @@ class _Top:
         return names if fitting and not prose else None
 
     def _numbered_header(self, at: int) -> bool:
-        """Names that are numbers in a run: pandas' 0,1,2, or years."""
-        cells = [cell.strip() for cell in self.rows[at].cells[: self.width]]
-        label = cells[0] if cells and not re.fullmatch("[0-9]{1,4}", cells[0]) else None
-        run = list(itertools.dropwhile(lambda cell: not re.fullmatch("[0-9]{1,4}", cell), cells))
-        below = [self.rows[other].cells[: self.width][-len(run) :] for other in self.body]
-        below = below[self.body.index(at) + 1 :] if at in self.body else []
-        if len(run) < 2 or not below or run != [str(int(run[0]) + n) for n in range(len(run))]:
+        """Whether a row that reads as data is the header, with numbers for names."""
+        if not self._fits(at) or self.vectors:
             return False
-        if 1900 <= int(run[0]) <= 2100:
-            return not any(re.fullmatch(r"\s*(19|20)\d\d\s*", row[0]) for row in below)
-        if label is not None:
-            return int(run[0]) <= 1 and label.lower() in ("", *_INDEX_NAMES)
-        fractions = all("." in cell for row in below for cell in row)
-        return run[0] == "0" and not self.blanks and fractions and len(run) * len(below) >= 20
+        first, *below = (
+            [cell.strip() for cell in self.rows[each].cells[: self.width]]
+            for each in (at, *(other for other in self.body if other > at))
+        )
+        verdict = number_names.is_header(first, below, self.numeric)
+        if verdict is None:
+            problem = "this could be a header whose names are numbers, or the first point."
+            raise Fault(
+                self.rows[at].line, None, problem, "Say which with --header or --no-header."
+            )
+        return verdict
 
     def layout(self, options: InputOptions) -> Layout:
         rows = self.rows
@@ -187,8 +220,6 @@ class _Top:
             header = max(above, key=lambda at: (self._names(at), not self._apart(at)), default=None)
             if header is not None and self._names(header):
                 return self._under(header, rows[header].cells)
-            if first < len(rows) and self._numbered_header(first):
-                return self._under(first, rows[first].cells)
         start = 0
         while start < min(first, len(rows) - 1) and self._is_title(start, searching):
             start += 1
@@ -198,17 +229,22 @@ class _Top:
                 return self._under(start - 1, names)
         if options.header:
             return self._under(start, rows[start].cells, forced=True)
-        return Layout(self.width, rows[start].line, self.numeric, titles=self._titles(start))
+        if options.header is None and self._numbered_header(start):
+            return dataclasses.replace(self._under(start, rows[start].cells), numbers_as_names=True)
+        return dataclasses.replace(self.bare, start=rows[start].line, titles=self._titles(start))
 
     def _is_title(self, at: int, searching: bool) -> bool:
         row = self.rows[at]
         if _hashed(row.cells):
-            return self._comment_marker(at) or not self._fits(at) or 0 in self.numeric
+            return self._comment_marker(at) or not self._fits(at) or self._is_comment(at)
         if not searching:
             return self._row_names_follow(at)
         words, numbers = self._count(at, Kind.TEXT), self._count(at, Kind.NUMBER)
         if self._fits(at) and self.width > 1:  # Spreadsheets pad a title to the table's width.
             return _filled(row.cells) == 1 and not numbers and (self._apart(at) or bool(words))
+        held = self.kinds[at].count(Kind.NUMBER)
+        if len(self.numeric) < self.width and held > self._apart(at):
+            return False  # Rows hold words too, so this may be one: New York 1 2.
         return not self._fits(at) and (bool(words) or not numbers)
 
     def _row_names_follow(self, at: int) -> bool:
@@ -241,9 +277,14 @@ class _Top:
         row = self.rows[at]
         width = _filled(names) if forced and not self._fits(at) else max(self.width, _filled(names))
         numeric = frozenset(column for column in self.numeric if column < width)
-        layout = Layout(width, row.end, numeric, names[:width], row.line + 1, self._titles(at))
-        for below in self.rows[at + 1 : at + 2] if numeric else ():
-            if all(_UNIT.fullmatch(cell.strip()) for cell in below.cells):
+        vectors = {column: size for column, size in self.vectors.items() if column < width}
+        layout = Layout(
+            width, row.end, numeric, names[:width], row.line + 1, self._titles(at), vectors=vectors
+        )
+        for below in self.rows[at + 1 : at + 2]:
+            kinds = zip(below.cells, self.kinds[at + 1], strict=True)
+            units = all(it is Kind.EMPTY or _UNIT.fullmatch(cell.strip()) for cell, it in kinds)
+            if units and self._count(at + 1, Kind.TEXT) and Kind.NUMBER not in self.kinds[at + 1]:
                 return dataclasses.replace(layout, start=below.end, units_line=below.line + 1)
         return layout
 

@@ -22,6 +22,7 @@ from kmeans_cli.ingest.formats.tables import (
     Request,
     Table,
     column_names,
+    native,
     require_width,
     sample_length,
 )
@@ -74,19 +75,27 @@ class _FetchedRows:
         return rows
 
 
-def open_table(source: Source, options: InputOptions) -> ArrayTable:
+def open_table(source: Source, options: InputOptions) -> Table:
     with source.open_seekable() as file:
         try:
             first_version = npy.read_magic(file) == (1, 0)
             read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
             shape, by_columns, dtype = read_header(file)
+            offset = file.tell()
+            if dtype.names and len(shape) == 1 and shape[0] >= 0 and not dtype.hasobject:
+                from kmeans_cli.ingest.formats.records import (
+                    RecordsTable,  # Late, as in `_spelled`.
+                )
+
+                records = np.frombuffer(mapped(file), dtype, shape[0], offset)
+                return RecordsTable(source, records, options)
             if dtype.kind not in "biuf" or len(shape) not in (1, 2):
                 message = f"{source.name} holds an array of {dtype.name} with shape {shape}."
                 raise InputError(message, "Save a 2-D array of numbers, with a row for each point.")
             if min(shape) < 0:
                 raise ValueError("its shape is negative")
             require_width(source.name, math.prod(shape[1:]))
-            shape, offset = (shape[0], math.prod(shape[1:])), file.tell()
+            shape = shape[0], math.prod(shape[1:])
             if isinstance(file, pa.NativeFile) and not by_columns:
                 return ArrayTable(source, _FetchedRows(source, offset, shape, dtype))
             values = np.frombuffer(mapped(file), dtype, math.prod(shape), offset)
@@ -103,16 +112,11 @@ def _convert(rows: np.ndarray, dtype: np.dtype, request: Request) -> Chunk:
     with np.errstate(all="ignore"):
         numbers = np.array(rows if whole else rows[:, request.numbers], dtype, order="C")
     labels = [_spelled(rows[:, position]) for position in request.labels]
-    kept = [_typed(rows[:, position]) for position in request.kept]
+    kept = [from_numpy(native(rows[:, position])) for position in request.kept]
     return Chunk(numbers, labels, kept, len(rows))
-
-
-def _typed(column: np.ndarray) -> pa.Array:
-    stored = np.float64 if column.itemsize > 8 else column.dtype.newbyteorder("=")
-    return from_numpy(column.astype(stored))
 
 
 def _spelled(column: np.ndarray) -> pa.Array:
     from kmeans_cli.ingest.formats.columnar import as_labels  # Late: it loads pyarrow.compute.
 
-    return as_labels(_typed(column))
+    return as_labels(from_numpy(native(column)))

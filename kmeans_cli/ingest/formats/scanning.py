@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -76,9 +77,10 @@ def _may_repeat_header(layout: Layout, request: Request, text: Text) -> bool:
     named = (at for at in request.numbers if at in layout.numeric)
     if any(cells.kind_of(layout.names[at]) is cells.Kind.TEXT for at in named):
         return False
-    words = (layout.names[at] for at in layout.numeric)
-    word = next((name for name in words if cells.kind_of(name) is cells.Kind.TEXT), None)
-    return word is not None and word.partition('"')[0].encode() in text.tobytes()
+    if (word := layout.telling_name) is None:
+        return False
+    whole_word = re.escape(word.partition('"')[0].encode()) + rb"(?![0-9A-Za-z])"
+    return re.search(whole_word, text.tobytes()) is not None
 
 
 def _gather(data: np.ndarray, spans: np.ndarray, place: int, trim: bool) -> pa.Array:

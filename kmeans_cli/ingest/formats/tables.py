@@ -39,6 +39,7 @@ class Column:
     vector: bool = False
     sparse: bool = False
     float32: bool = False
+    index: bool = False  # The file says that it names the rows.
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Chunk:
     lines: np.ndarray | None = None  # Each row's line, from 0. None where no line was skipped.
     clean: bool = False  # Known to hold only finite numbers within blocks.LARGEST_VALUE.
     tail: bytes = b""  # The start of a row that goes on in the next piece.
+    spacers: np.ndarray | None = None  # Which rows are only separators, where there are any.
     # Set by `reading.read`:
     table: Table = field(init=False, repr=False)
     request: Request = field(init=False, repr=False)
@@ -79,6 +81,11 @@ class Chunk:
 
     def __len__(self) -> int:
         return self.numbers.shape[0]
+
+    @property
+    def filled(self) -> int:
+        """The rows that are no spacers."""
+        return len(self) - (0 if self.spacers is None else int(self.spacers.sum()))
 
     def where(self, row: int, column: int | None = None) -> str:
         line = row if self.lines is None else self.lines[row]
@@ -187,6 +194,11 @@ class Table:
     def explain(self, fault: Fault, first_line: int) -> InputError:
         where = self.where(first_line + fault.line, fault.column)
         return InputError(f"{where}: {fault.problem}", fault.hint)
+
+
+def native(values: np.ndarray) -> np.ndarray:
+    """Numbers in a form that Arrow has."""
+    return values.astype(np.float64 if values.itemsize > 8 else values.dtype.newbyteorder("="))
 
 
 def column_names(written: Sequence[str]) -> list[str]:

@@ -103,6 +103,7 @@ def _spelled(cell: Any, decimal: str) -> str:
 
 
 def _convert(cells: list[list[Any]], layout: Layout, style: Style, request: Request) -> Chunk:
-    rows = [row for row in _rows(cells, style) if grid.is_data(row.line, row.cells, layout)]
-    lines = [row.line for row in rows]
-    return grid.to_chunk([row.cells for row in rows], lines, len(cells), request, style)
+    filled = {row.line: row for row in _rows(cells, style)}
+    rows = [filled.get(line, Row(line, line + 1, [])) for line in range(len(cells))]
+    rows = [row for row in rows if not row.cells or grid.is_data(row.line, row.cells, layout)]
+    return grid.to_chunk(rows, len(cells), layout, request, style)

@@ -13,9 +13,9 @@ from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError
 from kmeans_cli.events import counted
+from kmeans_cli.ingest.finding import natural_key
 from kmeans_cli.ingest.formats.cells import shown
 from kmeans_cli.ingest.formats.tables import CHUNK_VALUES
-from kmeans_cli.ingest.sources import natural_key
 from kmeans_cli.store.arrays import pooled, to_numpy
 from kmeans_cli.store.vectors import Batch
 

@@ -10,20 +10,27 @@ from dataclasses import dataclass, field
 
 from kmeans_cli.errors import InputError, UsageError
 from kmeans_cli.ingest.formats.cells import Kind, Style, column_kind, kind_of, number
+from kmeans_cli.ingest.formats.number_lists import is_fragment
 from kmeans_cli.ingest.formats.tables import Table
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.table.naming import Names, listed
 
-_OWNERS = "account|client|customer|cust|doc|item|member|movie|order|patient|product|row|sample|user"
-_ID_NAME = re.compile(
-    rf"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|({_OWNERS})[\W_]?(id|no|nr|key)|identifier|编号)"
-    r"|.*[a-z]I[dD]"
+_OWNERS = (
+    "account|card|client|customer|cust|doc|employee|invoice|item|member|movie|order|part|patient"
+    "|phone|policy|product|row|sample|serial|store|student|ticket|transaction|user"
 )
-_SAVED_INDEX = re.compile(r"column 1|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
-_COUNTER = re.compile(r"#|index|idx|no\.?|nr\.?|row([\W_]?(names?|num(ber)?))?|level_0|序号", re.I)
-_DATE_NAME = re.compile(r"(.*[\W_])?(date|datetime|timestamp|day)|(date|dt)[\W_].*|.*_at", re.I)
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|guid)|id[\W_].*|identifier|编号"
+    rf"|({_OWNERS})[\W_]?(id|no\.?|nr\.?|num|number|#|key|code))|.*[a-z]I[dD]"
+)
+_SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_\d|\.\.\.1")
+_INDEX = re.compile(r"#|index|idx|row[\W_]?names?|序号", re.I)
+_COUNTER = re.compile(r"no\.?|nr\.?|row", re.I)
+_DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)|(date|dt) .*|day|.*ed at")
+_AMOUNT_NAME = re.compile(r".*\b(per|to|by|on|at|since|until|before|after) .*")  # spend_to_date
 _LEAST_DATE = 20_000  # Spreadsheets count days from 1900; other numbered dates are larger still.
 _LONGEST_ID = 100
+_MANY_ROWS = 20  # A measured index in whole numbers would repeat within these.
 
 
 @dataclass
@@ -99,7 +106,12 @@ class Judge:
         self.kind = functools.cache(self._kind)
 
     def _kind(self, position: int) -> Kind:
-        return self.table.columns[position].kind or column_kind(self.sample(position))
+        kind = self.table.columns[position].kind or column_kind(self.sample(position))
+        return Kind.MIXED if kind is Kind.TEXT and self._cut_apart(position) else kind
+
+    def _cut_apart(self, position: int) -> bool:
+        """The ends of a list, such as `(1.0` and `3.0)`, are numbers that must not go unused."""
+        return all(map(is_fragment, self.sample(position)[:3] or [""]))
 
     def identifies(self, position: int) -> int:
         """How plainly the column is an id: 3 is the plainest, and 0 is not at all."""
@@ -107,11 +119,13 @@ class Judge:
         name = column.name if self.table.named else ""
         if column.vector or kind in (Kind.EMPTY, Kind.DATE):
             return 0
+        if column.index:
+            return 2 if _SAVED_INDEX.fullmatch(name) else 3
         if _ID_NAME.fullmatch(name):
             return 0 if self._measured(position) else 3
         if kind is Kind.NUMBER:
             return self._numbers_rows(position, name)
-        if kind is Kind.OTHER or not self.distinct(position):
+        if kind is Kind.OTHER or self._cut_apart(position) or not self.distinct(position):
             return 0
         cells = self.sample(position)
         worded = sum(kind_of(cell) is Kind.TEXT or _padded(cell) for cell in cells)
@@ -120,9 +134,15 @@ class Judge:
 
     def _numbers_rows(self, position: int, name: str) -> int:
         """A saved row index, or codes such as 00731."""
-        if _SAVED_INDEX.fullmatch(name) and not self._measured(position):
-            return 2 * self.distinct(position)
-        if _COUNTER.fullmatch(name):
+        columns = self.table.columns
+        unnamed = name and all(columns[at].name == f"column {at + 1}" for at in range(position + 1))
+        if (unnamed or _SAVED_INDEX.fullmatch(name)) and not self._measured(position):
+            return 2  # It may well repeat, as it does after pandas.concat.
+        key = position == 0 and not name and len(columns) == 2 and columns[1].vector
+        shuffled = _INDEX.fullmatch(name) and len(self.sample(position)) >= _MANY_ROWS
+        if key or shuffled:
+            return 2 * (self.distinct(position) and not self._measured(position))
+        if _INDEX.fullmatch(name) or _COUNTER.fullmatch(name):
             values = self._values(position)
             return 2 * any(values == list(range(at, at + len(values))) for at in (0, 1))
         if self.table.columns[position].kind is None and (name or position == 0):
@@ -146,7 +166,8 @@ class Judge:
 
     def dated(self, position: int) -> bool:
         column = self.table.columns[position]
-        if column.vector or not _DATE_NAME.fullmatch(column.name):
+        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+        if column.vector or not _DATE_NAME.fullmatch(words) or _AMOUNT_NAME.fullmatch(words):
             return False
         return all(
             value is not None and not value < _LEAST_DATE for value in self._values(position)
@@ -178,6 +199,9 @@ def choose_roles(judge: Judge, options: InputOptions) -> Roles:
     reasons = defaultdict(list, {"--ignore": ignored} if ignored else {})
     free = [at for at in free if at != roles.id and at not in roles.keep]
     vectors = [at for at in free if table.columns[at].vector]
+    if table.typed_by_hand:  # In text, a short list is more often a remark: a place, or tags.
+        rivals = sum(judge.kind(at) is Kind.NUMBER and at not in plainness for at in free)
+        vectors = [at for at in vectors if table.columns[at].size > rivals - len(vectors)]
     for position in free:
         kind = judge.kind(position)
         if table.columns[position].kind is Kind.EMPTY:
@@ -192,6 +216,8 @@ def choose_roles(judge: Judge, options: InputOptions) -> Roles:
             reasons[Kind.DATE.value].append(position)
         elif vectors and position not in vectors:
             reasons["not the vector"].append(position)
+        elif table.columns[position].vector and not vectors:
+            reasons["lists"].append(position)
         else:  # Reading a MIXED column fails at its first word, and says where that is.
             roles.numbers.append(position)
     roles.left_out, roles.empty = dict(reasons), reasons.get(Kind.EMPTY.value, [])

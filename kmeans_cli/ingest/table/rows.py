@@ -31,6 +31,7 @@ _PROGRESS_ROWS = 2_000_000
 class Rule:
     missing: str  # "error", "drop", "mean" (NaN stays, to be filled) or "mark" (as unusable)
     lenient: bool = False  # A word or an infinity makes its row unusable, and is no error.
+    every_row: bool = False  # Spacers are passed on, as they are where the rule is lenient.
     exact: bool = False  # All files must have all the same columns.
     hint: str = "Pass --missing drop or --missing mean, or leave the column out with --ignore."
 
@@ -109,12 +110,21 @@ class RowReader:
         for position in roles.empty:
             _require_no_number(chunk, position, labels[position])
         wanted = np.ones(len(chunk), bool)
-        if roles.caption is not None and self._ends_with_totals(chunk, labels[roles.caption]):
-            wanted[-1] = False
+        if roles.caption is not None:
+            wanted[self._rows_before_totals(chunk, labels[roles.caption]) :] = False
         numbers = np.arange(self._ledger.count, self._ledger.count + len(chunk))
         self._ledger.count += int(np.count_nonzero(wanted))
 
-        usable = self._usable(chunk, roles, labels, wanted)
+        if chunk.spacers is None:
+            usable = self._usable(chunk, roles, labels, wanted)
+        else:
+            usable = self._usable(chunk, roles, labels, wanted & ~chunk.spacers) & ~chunk.spacers
+            if self._rule.every_row:
+                usable |= chunk.spacers
+            else:
+                what = "{} with only empty cells cannot be scored"
+                what = what if self._rule.lenient else "Passed over {} with only empty cells"
+                self._note(what, chunk, wanted & chunk.spacers)
         values, weights = chunk.numbers, None
         if roles.weight is not None:
             values, weights = np.ascontiguousarray(values[:, :-1]), values[:, -1].astype(np.float64)
@@ -171,24 +181,27 @@ class RowReader:
                 self._ledger.first_at[what] = places.where(int(rows.argmax()))
             self._ledger.tally[what] += count
 
-    def _ends_with_totals(self, chunk: Chunk, captions: pa.Array) -> bool:
+    def _rows_before_totals(self, chunk: Chunk, captions: pa.Array) -> int:
         """A last row that is called Total is left out, if it does hold the others' sum."""
         if not isinstance(chunk.numbers, np.ndarray):
-            return False
+            return len(chunk)
+        # Spacers may follow it, and run on into the next chunk.
+        after = 0 if chunk.spacers is None else int(chunk.spacers[::-1].argmin())
+        row = len(chunk) - 1 - after
         with np.errstate(all="ignore"):
             summed = chunk.numbers if chunk.clean else np.nan_to_num(chunk.numbers)
             sums = self._ledger.sums + np.einsum("ij->j", summed)
             self._ledger.sums = 0.0 if chunk.last else sums
-            if not chunk.last or not TOTALS.fullmatch(caption := captions[-1].as_py()):
-                return False
-            last, self._ledger.met_totals = chunk.numbers[-1], True
+            if not (chunk.last or after) or not TOTALS.fullmatch(caption := captions[row].as_py()):
+                return len(chunk)
+            last, self._ledger.met_totals = chunk.numbers[row], True
             adds_up = bool((np.isclose(sums - last, last, 1e-3, 0) & (last != 0)).any())
-        where = chunk.where(len(chunk) - 1)
+        where = chunk.where(row)
         if adds_up:
             events.note(f"{where}: left out the row of totals.")
         else:
             events.warn(f"{where}: {shown(caption)} is not the other rows' sum, so it is a point.")
-        return adds_up
+        return row if adds_up else len(chunk)
 
     def _kept(self, chunk: Chunk) -> pa.StructArray | None:
         if not chunk.kept:
