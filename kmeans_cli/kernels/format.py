@@ -93,7 +93,10 @@ def _write_number(out: Any, at: int, bits: int, decimals: int) -> int:
     out[at] = _MINUS
     at += bits < 0
     digits, exponent, power = 0, 0, 0
-    if bits & ~_SIGN:
+    scaled = np.int64(bits & ~_SIGN).view(np.float64) * _TENS[max(decimals, 0)]
+    if decimals >= 0 and scaled < 2**40 and abs(scaled - np.rint(scaled)) < 0.499:
+        digits, exponent = int(np.rint(scaled)), -decimals  # No rounding could tip this one.
+    elif bits & ~_SIGN:
         digits, exponent = _shortest(bits & ~_SIGN)
     length = _length(digits)
     if decimals >= 0 and length + exponent + decimals <= 18:

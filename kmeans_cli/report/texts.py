@@ -135,8 +135,11 @@ def joined(*pieces: pa.Array | str) -> pa.Array:
         return from_strings(list(map("".join, zip(*lists, strict=False))))
     import pyarrow.compute as pc
 
-    parts = [from_strings([p])[0] if isinstance(p, str) else p for p in (*pieces, "")]
-    return pc.binary_join_element_wise(*parts)
+    parts: list[pa.Array | pa.Scalar] = []
+    for plain, run in itertools.groupby(pieces, lambda piece: isinstance(piece, str)):
+        alike = list(run)
+        parts += [from_strings(["".join(alike)])[0]] if plain else alike
+    return pc.binary_join_element_wise(*parts, from_strings([""])[0])
 
 
 def contents(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:

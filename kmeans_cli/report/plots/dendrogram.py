@@ -23,7 +23,7 @@ def dendrogram(canvas: Canvas) -> None:
     lines, colors = [], []
     ends: list[tuple[float, int]] = []  # where each branch stands, and its cluster or -1
     # Room between clusters, so that one with a single branch still gets its number.
-    between = 1 if tree.k <= _MOST_UPRIGHT else 2 * count / tree.k
+    between = 1 if tree.k <= _MOST_UPRIGHT else 1.5 * count / tree.k
 
     def draw(node: int) -> tuple[float, float]:
         """Draw the merges below a node, and return where its own is."""
