@@ -81,7 +81,8 @@ def test_failures_name_the_uri(cli, s3):
     def error(uri, exits=1):
         return cli(*JOB, "-i", uri, "-o", "out", exits=exits).stderr
 
-    s3.objects = {"bad.csv": b"1,2\n" * 30 + b"3,x\n", "data/_manifest.json": b"{}"}
+    ours = b'{"product": "kmeans-cli", "files": {"part-0": ""}}'
+    s3.objects = {"bad.csv": b"1,2\n" * 30 + b"3,x\n", "data/_manifest.json": ours}
     assert "s3://bucket/bad.csv, line 31" in error("s3://bucket/bad.csv")
     assert "s3://bucket/none.csv does not exist" in error("s3://bucket/none.csv")
     assert "matches no file" in error("s3://bucket/*.npy")

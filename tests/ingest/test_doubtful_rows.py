@@ -84,6 +84,7 @@ def test_a_first_row_that_may_be_either_needs_a_flag(read, text):
 def test_a_header_of_numbers_is_stated_and_may_repeat(read, either_path):
     found = read(("country,1990,1995,2000\n" + FRACTIONS) * 2)
     assert len(found.rows) == 4 and "line 1 is taken for a header" in found.said
+    assert read(",Year,Year\ncountry,1990,2000\na,1,2\nb,3,1\n").names == ["1990", "2000"]
     assert read(",3,17\na,1,0\nb,0,2\n").names == ["3", "17"]
 
 
@@ -159,6 +160,11 @@ def test_predict_prints_a_label_for_every_row(cli, tmp_path):
         ("Lee, Ann,1\nBob,3\nCy,5\n", "line 1: expected 2 values, found 3"),
         ("(a,1.0,2.0)\n(b,3.0,4.0)\n", "line 1, column 3: '2.0)' is not a number"),
         ("(1,[0.5,0.25,1])\n(2,[0.75,0.5,1])\n", "brackets"),
+        ("<1,2,3>\n<3,4,5>\n", "line 1, column 1"),
+        ("1,2,3;\n4,5,6;\n", "line 1, column 3"),
+        ("1:0.5,0.2,3\n2:0.7,0.1,4\n", "line 1, column 1"),
+        ("1 0.5,0.25,1\n2 0.75,0.5,1\n", "put a tab"),
+        ("0\n" + "1.5\n" * 10, "line 1: this could be a header"),
         ("(1, 2)\n(3, 4)\n(5, 6, 7)\n", "line 3, column 1: expected 2 values, found 3"),
     ],
 )
@@ -181,6 +187,7 @@ def test_units_and_titles_are_still_skipped(read):
         ("(1,2,3),\n(3,4,5.5)\n", None),
         ("{1,2,3}\n{3,4,5.5}\n", None),
         ("7\t1,2,3\n8\t3,4,5.5\n", ["7", "8"]),
+        ("7\t1;2;3\n8\t3;4;5.5\n", ["7", "8"]),
         ("7\t1.0 2.0 3.0\n8\t3.0 4.0 5.5\n", ["7", "8"]),
         ("a\t[1.0, 2.0, 3.0]\nb\t[3.0, 4.0, 5.5]\n", ["a", "b"]),
         ('id,year,v\n7,1,"[1, 2, 3]"\n8,2,"[3, 4, 5.5]"\n', ["7", "8"]),

@@ -177,8 +177,11 @@ def not_a_number(line: int, column: int | None, cell: str, style: Style) -> Faul
         else "Correct the cell, or say where the data starts "
         "with --header and --skip-rows. --ignore, --id or --categorical gives the column a role."
     )
-    if number_lists.is_fragment(cell):
-        hint = "Remove the brackets, or put a tab between a row's key and its list of numbers."
+    if number_lists.is_fragment(cell, keyed=column == 0):
+        hint = (
+            "Remove brackets, and put a tab between a row's key and its list of numbers. "
+            "Or give the column a role with --ignore or --id."
+        )
     if cell.startswith("#") and column == 0:
         hint = "If the line is a comment, put a space after the #. Else pass --id 1 or --ignore 1."
     if TOTALS.fullmatch(cell.strip()):

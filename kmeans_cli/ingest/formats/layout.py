@@ -194,7 +194,7 @@ class _Top:
         prose = any(" " in name.strip() or kind_of(name) is Kind.NUMBER for name in names)
         return names if fitting and not prose else None
 
-    def _numbered_header(self, at: int) -> bool:
+    def _has_number_names(self, at: int) -> bool | None:
         """Whether a row that reads as data is the header, with numbers for names."""
         if not self._fits(at) or self.vectors:
             return False
@@ -202,13 +202,10 @@ class _Top:
             [cell.strip() for cell in self.rows[each].cells[: self.width]]
             for each in (at, *(other for other in self.body if other > at))
         )
-        verdict = number_names.is_header(first, below, self.numeric)
-        if verdict is None:
-            problem = "this could be a header whose names are numbers, or the first point."
-            raise Fault(
-                self.rows[at].line, None, problem, "Say which with --header or --no-header."
-            )
-        return verdict
+        return number_names.is_header(first, below, self.numeric)
+
+    def _under_numbers(self, at: int) -> Layout:
+        return dataclasses.replace(self._under(at, self.rows[at].cells), numbers_as_names=True)
 
     def layout(self, options: InputOptions) -> Layout:
         rows = self.rows
@@ -219,6 +216,9 @@ class _Top:
         if options.header is not False:
             header = max(above, key=lambda at: (self._names(at), not self._apart(at)), default=None)
             if header is not None and self._names(header):
+                grouping = self._names(header) < len(self.used) - 1  # Year,Year above 1990,2000.
+                if grouping and first == header + 1 < len(rows) and self._has_number_names(first):
+                    return self._under_numbers(first)
                 return self._under(header, rows[header].cells)
         start = 0
         while start < min(first, len(rows) - 1) and self._is_title(start, searching):
@@ -229,8 +229,11 @@ class _Top:
                 return self._under(start - 1, names)
         if options.header:
             return self._under(start, rows[start].cells, forced=True)
-        if options.header is None and self._numbered_header(start):
-            return dataclasses.replace(self._under(start, rows[start].cells), numbers_as_names=True)
+        if (numbered := options.header is None and self._has_number_names(start)) is None:
+            problem = "this could be a header whose names are numbers, or the first point."
+            raise Fault(rows[start].line, None, problem, "Say which with --header or --no-header.")
+        if numbered:
+            return self._under_numbers(start)
         return dataclasses.replace(self.bare, start=rows[start].line, titles=self._titles(start))
 
     def _is_title(self, at: int, searching: bool) -> bool:

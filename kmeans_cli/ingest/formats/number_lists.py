@@ -9,11 +9,13 @@ from collections.abc import Sequence
 from kmeans_cli.ingest.formats.cells import Kind, kind_of
 
 _NUMBER = r"[-+]?+(?:(?:\d++\.?+\d*+|\.\d++)(?:e[-+]?+\d++)?+|nan|inf)"
-_COMMAS = rf"{_NUMBER}(?:\s*+,\s*+{_NUMBER})++"
+_COMMAS = rf"{_NUMBER}(?:\s*+[,;]\s*+{_NUMBER})++"
 _BLANKS = rf"{_NUMBER}(?:\s++{_NUMBER})++"
 _BRACKETED = rf"[(\[{{]++\s*+(?:{_COMMAS}|{_BLANKS})\s*+[)\]}}]++,?"
-# Whole numbers between blanks are more often a telephone number or a date.
-_BARE = rf"{_COMMAS}|(?=[^.]*+\.){_BLANKS}"
+# Between blanks, whole numbers are more often a telephone number, and `7 0.5` is a key and a value.
+_BARE = rf"{_COMMAS}|(?=[^.]*+\.)(?!\d++ \S++$){_BLANKS}"
+_FRAGMENT = re.compile(rf"[(\[{{<]+{_NUMBER}|{_NUMBER}[)\]}}>;]+,?")
+_KEY_AND_VALUE = re.compile(r"\w+(?:: ?| )-?\d+\.\d+")
 
 BRACKETED = re.compile(_BRACKETED, re.I)
 LIST = re.compile(f"{_BRACKETED}|{_BARE}", re.I)
@@ -21,7 +23,7 @@ LIST = re.compile(f"{_BRACKETED}|{_BARE}", re.I)
 
 def items(cell: str) -> list[str]:
     inner = cell.strip().removesuffix(",").lstrip("([{").rstrip(")]}")
-    return inner.split(",") if "," in inner else inner.split()
+    return inner.replace(";", ",").split(",") if "," in inner or ";" in inner else inner.split()
 
 
 def vector_size(cells: Sequence[str], alone: bool) -> int:
@@ -36,10 +38,7 @@ def vector_size(cells: Sequence[str], alone: bool) -> int:
     return size if 2 * plain <= len(lists) and 3 * count >= 2 * (filled - 1) else 0
 
 
-def is_fragment(cell: str) -> bool:
-    """A number with half a pair of brackets: the separator has cut a list apart."""
-    inner = cell.strip(" ,")
-    opened, closed = inner.lstrip("([{"), inner.rstrip(")]}")
-    if (opened != inner) == (closed != inner):
-        return False
-    return re.fullmatch(_NUMBER, min(opened, closed, key=len)) is not None
+def is_fragment(cell: str, keyed: bool = False) -> bool:
+    """An end of a list that the separator cut apart: `(1.0`, `3.0]`, or if `keyed`, `a:1.0`."""
+    cell = cell.strip()
+    return bool(_FRAGMENT.fullmatch(cell) or (keyed and _KEY_AND_VALUE.fullmatch(cell)))

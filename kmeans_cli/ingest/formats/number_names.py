@@ -11,7 +11,7 @@ from kmeans_cli.ingest.formats.cells import Style, number
 
 _HEADING = re.compile(
     r"(?i:(id|name|code|key|label|index|row|class|target|date|time|year|country|region|state|city"
-    r"|sample|gene|subject|patient|customer|product|store|species|category|land|pays|país)s?"
+    r"|sample|gene|subject|patient|customer|product|store|species|category|group|land|pays|país)s?"
     r"[ _/]?){1,3}|(?i:\w+[ _](id|name))|\w*[a-z]I[dD]|Unnamed: 0"
 )
 _YEAR = re.compile(r"(19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?")  # With its month and day too.
@@ -40,6 +40,9 @@ def is_header(
         if series or (rising and (len(names) > 1 or all(map(_is_whole, names)))):
             return True
         return None if all(map(_is_whole, names)) else False
+    if list(first) == ["0"]:  # What pandas calls a single column.
+        fractions = len(below) >= _MANY_ROWS and not any(map(_is_whole, columns[0]))
+        return None if fractions else False
     if len(names) == 2 and series == "count":  # 0,1 is too plain a point to go by its looks.
         return apart and len(below) > 1 and (len(below) >= _MANY_ROWS or None)
     if series and (apart or any(at in numeric for at in words)):

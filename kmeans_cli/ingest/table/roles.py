@@ -111,7 +111,8 @@ class Judge:
 
     def _cut_apart(self, position: int) -> bool:
         """The ends of a list, such as `(1.0` and `3.0)`, are numbers that must not go unused."""
-        return all(map(is_fragment, self.sample(position)[:3] or [""]))
+        keyed = position == 0 and not self.table.named
+        return all(is_fragment(cell, keyed) for cell in self.sample(position) or [""])
 
     def identifies(self, position: int) -> int:
         """How plainly the column is an id: 3 is the plainest, and 0 is not at all."""
