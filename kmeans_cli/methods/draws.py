@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_cli.blocks import Block
+from kmeans_cli.blocks import Block, spans
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.errors import InputError
 from kmeans_cli.events import counted
@@ -22,6 +22,7 @@ from kmeans_cli.methods.nearest import nearest, pairs_within
 from kmeans_cli.methods.targets import Targets
 
 _RUN = 256  # Chances are summed in runs of this many rows, to avoid a running sum over all.
+_MOST_OFFERS = 2**14
 _SAME_DIRECTION = 1e-14  # the rounding of an angular distance
 
 
@@ -90,6 +91,7 @@ class _Drawing:
     trials: Targets | None = None
     seed: int = 0
     wanted: int = 0
+    asked: frozenset[int] | None = None  # the first rows of the blocks that offer; None for all
 
     @property
     def zero(self) -> float:
@@ -98,10 +100,17 @@ class _Drawing:
     def draw(self, data: Dataset, count: int, rng: np.random.Generator) -> np.ndarray:
         """Rows drawn with replacement; none if every row is at a chosen center."""
         drawing = replace(self, seed=int(rng.integers(2**63)), wanted=count)
-        totals, offers = zip(*data.map(drawing.offer), strict=True)
+        starts = [start for start, _ in spans(data.rows)]
+        # With very many blocks, only those that are drawn from send rows, in a second round.
+        two_rounds = count * len(starts) > _MOST_OFFERS
+        first = replace(drawing, asked=frozenset()) if two_rounds else drawing
+        totals, offers = zip(*data.map(first.offer), strict=True)
         if not any(totals):
             return self.chosen[:0]
         sources = _draw_from(np.array(totals), rng.random(count))
+        if two_rounds:
+            second = replace(drawing, asked=frozenset(starts[s] for s in sources))
+            offers = tuple(rows for _, rows in data.map(second.offer))
         return np.concatenate(
             [offers[s].take(slice(i, i + 1)).dense() for i, s in enumerate(sources)]
         )
@@ -115,8 +124,8 @@ class _Drawing:
             chances = (terms > 0).astype(float) if self.uniform else self.measure.costs(terms)
             chances = chances if block.weights is None else chances * block.weights
         runs = np.add.reduceat(chances, np.arange(0, len(block), _RUN))
-        if not runs.any():
-            return 0.0, block.take(slice(0))
+        if not runs.any() or (self.asked is not None and block.first not in self.asked):
+            return float(runs.sum()), block.take(slice(0))
         first, second = np.random.default_rng([self.seed, block.first]).random((2, self.wanted))
         starts = _draw_from(runs, first) * _RUN
         rows = [

@@ -62,10 +62,11 @@ def test_kmeans_plus_plus_is_as_good_as_scikit_learns():
     assert ours == pytest.approx(theirs, rel=0.06)
 
 
-def test_seeds_do_not_depend_on_threads_or_on_room_for_caches():
+def test_seeds_do_not_depend_on_threads_or_on_room_for_caches(monkeypatch):
     points = np.random.default_rng(6).normal(size=(20_000, 20))
 
     roomy = draw(kmeans_plus_plus, points, 12, resources=Resources(3, 2**30))
+    monkeypatch.setattr("kmeans_cli.methods.draws._MOST_OFFERS", 0)
     cramped = draw(kmeans_plus_plus, points, 12, resources=Resources(1, 0))
 
     assert (roomy == cramped).all()
