@@ -83,8 +83,11 @@ def exchange(
     means: Means,
     sweeps: int,
 ) -> None:
-    """Sweep until nothing moves, or `sweeps` times. Then bring all terms up to date."""
-    count, travel = len(rows), means.travel
+    """Sweep until nothing moves, or `sweeps` times. Then update `terms` and `due` for the next call."""
+    count, width, travel = len(rows), rows.shape[1], means.travel
+    # With many columns, a center's steps point every way, and little of them bears on one row.
+    # A row that is skipped wrongly is just moved later, by the next call.
+    bearing = min(1.0, max(0.1, (8 / width) ** 2))
     while sweeps >= 0:
         moved = False
         for row in range(count):
@@ -97,8 +100,6 @@ def exchange(
             for side in range(2):
                 terms = compare(metric, rows, row, square, means.centers, means.squares, pair[side])
                 store(members.terms, side * count + row, terms)
-            if not sweeps:
-                continue
             weight = fetch(weights, row)
             held = fetch(means.weights, pair[0]), fetch(means.weights, pair[1])
             lengths = (
@@ -110,16 +111,17 @@ def exchange(
             # Under a sum of squares, these are the roots of exactly what a move saves and costs.
             stay = lengths[0] * math.sqrt(held[0] / (held[0] - weight))
             go = lengths[1] * math.sqrt(held[1] / (held[1] + weight))
-            store(members.due, row, max(0.0, travelled + go - stay))
-            if go < stay * CLEARLY_LESS:
+            store(members.due, row, max(0.0, travelled + go - stay) if sweeps else go - stay)
+            if sweeps and go < stay * CLEARLY_LESS:
                 moved = True
                 store(members.labels, row, pair[1])
                 store(members.rivals, row, pair[0])
                 for side in range(2):
                     cluster, change = pair[side], weight if side else -weight
                     share = change / (held[side] + change)
-                    _pull(means.centers, cluster, rows, row, share, rows.shape[1])
+                    _pull(means.centers, cluster, rows, row, share, width)
                     _measure_square(metric, means, cluster)
                     store(means.weights, cluster, held[side] + change)
-                    store(travel, cluster, fetch(travel, cluster) + lengths[side] * abs(share))
+                    step = lengths[side] * abs(share) * bearing
+                    store(travel, cluster, fetch(travel, cluster) + step)
         sweeps = sweeps - 1 if moved or not sweeps else 0

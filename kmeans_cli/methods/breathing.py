@@ -17,7 +17,6 @@ from kmeans_cli.methods.targets import Targets
 _SWEEPS = 5  # between two searches for rivals
 _SPLIT_SWEEPS = 3
 _MOST_ROUNDS = 50
-_MOST_NOISE = 0.5  # the spread of the logarithm of the random factor on a loss
 # Gains are measured in average clusters: the whole cost divided by k.
 _A_LOT = 0.1
 _A_LITTLE = 0.03
@@ -29,6 +28,7 @@ class Effort:
     worthwhile: float  # no more than this,
     rounds: int  # or, unless it still gains a lot, after the work of so many rounds over all rows.
     settled: float  # Rows stop moving once a round gains no more than this.
+    noise: float  # The most by which a loss is blurred, as the spread of its logarithm.
     least_work: float = 0  # A few rows are granted more rounds, up to this much work.
 
 
@@ -57,7 +57,7 @@ class Breathing:
         patience = min(effort.patience, 4 + len(start.labels) // 4)
         best, current, failures = start, start, 0
         while failures < patience and (failures or not self._beyond_doubt(best)):
-            noise = _MOST_NOISE * 4 ** -self._rng.random() if failures else 0.0
+            noise = effort.noise * 8 ** -self._rng.random() if failures else 0.0
             trial = self._breathe(current, noise, merge=failures % 2 == 0)
             gain = (best.cost - trial.cost) / best.cost * k
             best = trial if gain > 0 else best
@@ -90,7 +90,7 @@ class Breathing:
         """Without noise, the moves that promise most. With it, a few that are merely likely."""
         gains, halves = self._trial_splits(part)
         if noise:
-            depth = 1 + int(self._rng.random() * part.k**0.5)
+            depth = 1 + int(self._rng.random() ** 2 * part.k**0.5)
         else:  # A loss is about twice the real one, because the rivals' means would move too.
             depth = max(1, int((np.sort(gains)[::-1] > np.sort(self._losses(part)) / 2).sum()))
         wider = self._inhale(part, self._blurred(gains, 2 * noise), halves, depth)

@@ -34,6 +34,7 @@ class Partition:
     terms: np.ndarray  # (2, rows): to the row's own center, and to its rival's
     means: np.ndarray  # (k, width + 1): a dense mover's centers and weights; else (k, 0)
     cost: float = np.inf
+    due: np.ndarray | None = None  # (rows,) what the last `move` knew of each row's margin
 
 
 class Mover(ABC):
@@ -111,10 +112,13 @@ class _DenseMover(Mover):
         centers, weights = part.means[:, :-1].copy(), part.means[:, -1].copy()
         means = Means(centers, weights, np.zeros(part.k), np.zeros(part.k))
         average(self._metric, *self._held[:2], part.labels, changed, means)
-        rows = np.flatnonzero(stale).astype(np.int32)
+        part.due = 0.0 - stale if part.due is None else part.due
         if rescan:
-            part.rivals[rows] = self._rivals(Targets(self.measure, centers), rows, part.labels)
-        members = Members(part.labels, part.rivals, part.terms, 0.0 - stale)
+            rows = np.flatnonzero(stale).astype(np.int32)
+            rivals = self._rivals(Targets(self.measure, centers), rows, part.labels)
+            part.due[rows[rivals != part.rivals[rows]]] = -1
+            part.rivals[rows] = rivals
+        members = Members(part.labels, part.rivals, part.terms, part.due)
         exchange(self._metric, *self._held, members, means, sweeps)
         part.means[:, :-1], part.means[:, -1] = centers, weights
         return means.travel > 0
