@@ -84,7 +84,8 @@ def test_a_first_row_that_may_be_either_needs_a_flag(read, text):
 def test_a_header_of_numbers_is_stated_and_may_repeat(read, either_path):
     found = read(("country,1990,1995,2000\n" + FRACTIONS) * 2)
     assert len(found.rows) == 4 and "line 1 is taken for a header" in found.said
-    assert read(",Year,Year\ncountry,1990,2000\na,1,2\nb,3,1\n").names == ["1990", "2000"]
+    for groups in (",Year,Year", "Details,Values,"):
+        assert read(groups + "\ncountry,1990,2000\na,1,2\nb,3,1\n").names == ["1990", "2000"]
     assert read(",3,17\na,1,0\nb,0,2\n").names == ["3", "17"]
 
 

@@ -11,7 +11,8 @@ from collections.abc import Callable, Sequence
 from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.formats import dialect, grid
 from kmeans_cli.ingest.formats.cells import Style, detect_style
-from kmeans_cli.ingest.formats.layout import Layout, Row, find_layout
+from kmeans_cli.ingest.formats.first_rows import find_layout
+from kmeans_cli.ingest.formats.layout import Layout, Row
 from kmeans_cli.ingest.formats.lines import LineTable
 from kmeans_cli.ingest.formats.stretches import Text
 from kmeans_cli.ingest.formats.tables import Chunk, Fault, Request, require_width, sample_length

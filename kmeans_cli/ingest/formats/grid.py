@@ -177,7 +177,7 @@ def not_a_number(line: int, column: int | None, cell: str, style: Style) -> Faul
         else "Correct the cell, or say where the data starts "
         "with --header and --skip-rows. --ignore, --id or --categorical gives the column a role."
     )
-    if number_lists.is_fragment(cell, keyed=column == 0):
+    if number_lists.is_fragment(cell, keyed=cell[:1].isdigit()):
         hint = (
             "Remove brackets, and put a tab between a row's key and its list of numbers. "
             "Or give the column a role with --ignore or --id."

@@ -27,21 +27,22 @@ def is_header(
     values = list(map(_value, names))
     if not below or not names or len(set(values)) < len(values):
         return False
-    columns = [[row[at] for row in below] for at in places]
     rising = values == sorted(values)
     ordered = rising or values == sorted(values, reverse=True)
     series = _series(names) if ordered else None
-    alike = sum(_series([row[at] for at in places], like=values) == series for row in below)
-    series = None if 2 * alike >= len(below) else series
-    apart = all(map(_stands_apart, names, columns))
+    if series:
+        alike = sum(_series([row[at] for at in places], like=values) == series for row in below)
+        series = None if 2 * alike >= len(below) else series
+    columns = ([row[at] for row in below] for at in places)
+    apart = ordered and all(map(_stands_apart, names, columns))
 
-    words = [at for at in range(len(first)) if at not in places and first[at]]
+    words = [at for at in sorted(set(range(len(first))) - set(places)) if first[at]]
     if _is_headed(first, below, words, numeric):
         if series or (rising and (len(names) > 1 or all(map(_is_whole, names)))):
             return True
         return None if all(map(_is_whole, names)) else False
     if list(first) == ["0"]:  # What pandas calls a single column.
-        fractions = len(below) >= _MANY_ROWS and not any(map(_is_whole, columns[0]))
+        fractions = len(below) >= _MANY_ROWS and not any(_is_whole(row[0]) for row in below)
         return None if fractions else False
     if len(names) == 2 and series == "count":  # 0,1 is too plain a point to go by its looks.
         return apart and len(below) > 1 and (len(below) >= _MANY_ROWS or None)
@@ -50,7 +51,7 @@ def is_header(
     if series:
         return None if len(first) > 2 and _is_even(values) else False
     weighty = len(first) > 3 or len(below) >= _MANY_ROWS
-    return None if ordered and apart and len(names) > 2 and len(below) > 1 and weighty else False
+    return None if apart and len(names) > 2 and len(below) > 1 and weighty else False
 
 
 def _value(cell: str) -> float:

@@ -10,7 +10,8 @@ from typing import Any
 from kmeans_cli.errors import InputError, import_extra
 from kmeans_cli.ingest.formats import grid
 from kmeans_cli.ingest.formats.cells import Kind, Style, detect_style, kind_of
-from kmeans_cli.ingest.formats.layout import Layout, Row, find_layout
+from kmeans_cli.ingest.formats.first_rows import find_layout
+from kmeans_cli.ingest.formats.layout import Layout, Row
 from kmeans_cli.ingest.formats.tables import CHUNK_VALUES, Chunk, Fault, Piece, Request, Table
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source
