@@ -1,4 +1,4 @@
-"""Two single-threaded Dask workers beside two threads, Spark MLlib and dask-ml, for the same passes.
+"""Two single-threaded Dask workers beside two threads, Spark MLlib and dask-ml: the same passes.
 
 python benchmarks/cluster.py                                # 10M x 32, k=100
 python benchmarks/cluster.py --rows 2000000 --peers

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import json
 import logging
+import os
 import pickle
 import pkgutil
 import re
@@ -13,7 +15,7 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, wait
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +79,8 @@ def _local_cluster(given: str, resources: Resources) -> Iterator[str]:
     if not 1 <= count <= _MOST_LOCAL_WORKERS:
         message = f"In --scheduler {given}, the number of workers must be from 1 to "
         raise UsageError(f"{message}{_MOST_LOCAL_WORKERS}.", "For example: --scheduler local:2")
+    # After a signal, multiprocessing would report the semaphores that it then cleans up.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     with (
         tempfile.TemporaryDirectory(prefix="kmeans-cli-", ignore_cleanup_errors=True) as scratch,
         # The limit only sizes the caches: Dask must not stop a worker that one process could be.
@@ -93,6 +97,8 @@ def _local_cluster(given: str, resources: Resources) -> Iterator[str]:
             dashboard_address=None,
             # Without a dashboard, Dask still serves a status page, by default on a fixed port.
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            # Ctrl-C reaches the workers too, but it is for the driver to stop them.
+            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"],
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):
@@ -172,14 +178,16 @@ class Connection:
 
     def answers(self, futures: list[Any], what: str) -> tuple[list[Answer], int]:
         """Wait for them all. The second value is their size in bytes."""
+
+        async def gather() -> list[bytes]:
+            return await self.client.gather(futures, asynchronous=True)
+
         with self._explained(what):
-            for future in futures:
-                while not future.done():
-                    try:
-                        future.exception(_LOOK_SECONDS)  # Waits, and fetches nothing.
-                    except TimeoutError:
-                        self.workers()
-            pickled = self.client.gather(futures)
+            gathering = asyncio.run_coroutine_threadsafe(gather(), self.client.loop.asyncio_loop)
+            # Dask would wait for ever once the last worker has gone.
+            while not wait([gathering], _LOOK_SECONDS).done:
+                self.workers()
+            pickled = gathering.result()
         return list(map(pickle.loads, pickled)), sum(map(len, pickled))
 
     @contextlib.contextmanager
