@@ -86,6 +86,7 @@ def test_a_header_of_numbers_is_stated_and_may_repeat(read, either_path):
     assert len(found.rows) == 4 and "line 1 is taken for a header" in found.said
     for groups in (",Year,Year", "Details,Values,"):
         assert read(groups + "\ncountry,1990,2000\na,1,2\nb,3,1\n").names == ["1990", "2000"]
+    assert read(",x,y\n0,1,2\n1,5.5,0.5\n2,6.5,0.1\n").rows == [0, 1, 2]
     assert read(",3,17\na,1,0\nb,0,2\n").names == ["3", "17"]
 
 

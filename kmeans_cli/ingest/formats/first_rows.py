@@ -146,6 +146,12 @@ class _Top:
         )
         return number_names.is_header(first, below, self.numeric)
 
+    def _groups_columns(self, at: int) -> bool:
+        """Whether it has too few names for the numbers, like Year,Year above 1990,2000."""
+        cells, columns = self.rows[at].cells, self.numeric - {0}
+        names = {cells[column].strip() for column in columns if column < len(cells)}
+        return len(names - {""}) < len(columns)
+
     def _under_numbers(self, at: int) -> Layout:
         return dataclasses.replace(self._under(at, self.rows[at].cells), numbers_as_names=True)
 
@@ -157,11 +163,10 @@ class _Top:
         above = range(first if searching else min(first, plain + 1))
         if options.header is not False:
             header = max(above, key=lambda at: (self._names(at), not self._apart(at)), default=None)
-            named = 0 if header is None else self._names(header)
-            grouping = header is not None and named < len(self.used) - 1  # Year,Year above years.
-            if grouping and first < len(rows) and self._has_number_names(first):
+            grouped = header is not None and first < len(rows) and self._groups_columns(header)
+            if grouped and self._has_number_names(first):
                 return self._under_numbers(first)
-            if header is not None and named:
+            if header is not None and self._names(header):
                 return self._under(header, rows[header].cells)
         start = 0
         while start < min(first, len(rows) - 1) and self._is_title(start, searching):
