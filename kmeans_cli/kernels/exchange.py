@@ -83,7 +83,7 @@ def exchange(
     means: Means,
     sweeps: int,
 ) -> None:
-    """Sweep until nothing moves, or `sweeps` times. Then update `terms` and `due` for the next call."""
+    """Sweep until nothing moves, or `sweeps` times. Then bring `terms` and `due` up to date."""
     count, width, travel = len(rows), rows.shape[1], means.travel
     # With many columns, a center's steps point every way, and little of them bears on one row.
     # A row that is skipped wrongly is just moved later, by the next call.
