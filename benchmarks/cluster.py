@@ -130,6 +130,25 @@ def compare(name, job, flags, repeats):
     return best[1][0]
 
 
+def constants(work, scheduler):
+    """Those of the cost model in docs/clusters-of-machines.md."""
+    from kmeans_cli.engine.dask import connect
+    from kmeans_cli.engine.parcels import Parcel
+    from kmeans_cli.engine.resources import Resources
+    from kmeans_cli.methods.model import restore
+    from kmeans_cli.store.result import Result
+
+    result = Result(work / "out")
+    model = restore(result.model)
+    sums = model.summarize(result.vectors.read(0, 1000))
+    with connect(Resources.choose(scheduler=str(scheduler))) as engine:
+        one = harness.best_time(lambda: [engine.on_one_worker(bool) for _ in range(20)])[0] / 20
+        many = harness.best_time(lambda: list(engine.on_workers(bool, range(100))))[0] / 100
+    harness.heading("Bytes to a worker", "Bytes from a shard", "Round trip, ms", "Each task, ms")
+    sizes = (f"{len(Parcel.of(it).pickled):,}" for it in (model.summarize, sums))
+    harness.row(*sizes, f"{one * 1000:.1f}", f"{many * 1000:.1f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
@@ -153,6 +172,8 @@ def main():
                 job = ["kmeans", "-i", work / "data", "-c", work / "seeds.txt", "-o", work / "out"]
                 job += ["-x", given.passes, "-cd", 0]
                 seconds = compare(f"kmeans, {rows:,} rows", job, flags, given.repeats)
+            print()
+            constants(work, flags[1])
         passes = json.loads((work / "out/summary.json").read_text())["iterations"]
         print()
         harness.heading("Peer", "Passes", "Seconds", "Against 2 workers")

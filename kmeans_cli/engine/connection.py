@@ -183,7 +183,8 @@ class Connection:
             return await self.client.gather(futures, asynchronous=True)
 
         with self._explained(what):
-            gathering = asyncio.run_coroutine_threadsafe(gather(), self.client.loop.asyncio_loop)
+            loop: Any = self.client.loop
+            gathering = asyncio.run_coroutine_threadsafe(gather(), loop.asyncio_loop)
             # Dask would wait for ever once the last worker has gone.
             while not wait([gathering], _LOOK_SECONDS).done:
                 self.workers()

@@ -7,9 +7,11 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from kmeans_cli import events
+from kmeans_cli.store.vectors import Vectors
 from tests.engine.conftest import wait_until
 from tests.engine.inputs import write_dense, write_sparse
 from tests.results import summary, tables
@@ -74,6 +76,18 @@ def test_a_worker_killed_in_the_middle_of_a_pass_changes_nothing(cli, cluster):
     cli(*LONG_JOB, "-o", "there", *cluster.flag)
     assert cluster.workers == before[1:]
     assert_same("here", "there")
+
+
+def test_losing_the_last_worker_is_an_error_and_keeps_the_work_so_far(cli, any_cluster):
+    import dask
+
+    write_dense()
+    any_cluster.resize(1)
+    before_each_block(any_cluster, lambda number: number == 30 and os.kill(os.getpid(), 9))
+    with dask.config.set(IMPATIENT):
+        failed = cli(*LONG_JOB, "-o", "out", *any_cluster.flag, exits=1)
+    assert "has had no workers" in failed.stderr and "--resume" in failed.stderr
+    assert "Resuming from clusters-" in cli(*LONG_JOB[:-1], "-o", "out", "--resume").stderr
 
 
 def test_a_worker_that_joins_gets_shards_and_changes_nothing(cli, any_cluster):
@@ -178,6 +192,24 @@ def test_a_worker_keeps_its_blocks_caches_and_drops_them_at_the_end(cli, cluster
     after = cluster.client.run(state)
     assert 4 <= sum(made for made, _ in after.values()) < 12  # and not 4 blocks x 9 passes
     assert all(jobs <= before[address][1] for address, (_, jobs) in after.items())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_mapped_pages_can_be_let_go_so_that_dask_does_not_count_them(cli):
+    def mapped_mib():
+        fields = dict(
+            line.split(":") for line in Path("/proc/self/status").read_text().splitlines()
+        )
+        return sum(int(fields[name].split()[0]) for name in ("RssFile", "RssShmem")) / 2**10
+
+    np.save("ones.npy", np.ones((2**16, 32)))
+    cli("vectorize", "-i", "ones.npy", "-o", "data")
+    vectors = Vectors(Path("data"))
+    block = vectors.read(0, vectors.count)
+    total, before = block.values.sum(), mapped_mib()
+    vectors.release_pages()
+    assert before - mapped_mib() > 15
+    assert block.values.sum() == total == 2**21
 
 
 def test_a_worker_of_another_version_is_refused(cli, cluster):

@@ -130,6 +130,9 @@ def test_parts_hold_whole_blocks_of_rows_from_several_shares(compare):
 
 def test_what_cannot_be_split_or_shared_says_so(cli, cluster, compare):
     assert "so one worker does it" in compare("-i", write_dense(rows=500), "--unique")
+    Path("words.txt").write_text("red fox\nred hen\n\nthe\nfox hen\n" * 9)
+    assert "--as text cannot be split" in compare("-i", "words.txt", "--as", "text")
+    compare("-i", "dense.csv")
     text = Path("dense.csv").read_text()
     piped = cli("vectorize", "-i", "-", "-o", "piped", *cluster.flag, stdin=text)
     assert "Workers cannot share standard input" in piped.stderr

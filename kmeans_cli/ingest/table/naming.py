@@ -82,7 +82,3 @@ class Names:
 def listed(names: Sequence[str], most: int = 25) -> str:
     shown = [name if len(name) <= 60 else name[:57] + "..." for name in names[:most]]
     return ", ".join(shown) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
