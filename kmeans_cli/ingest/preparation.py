@@ -25,6 +25,8 @@ class Preparation:
     dtype: str = "float64"
     unscaled: int = 0  # How many columns, at the end, are 0/1 levels that --scale leaves alone.
     recipe: dict[str, Any] = field(default_factory=dict)  # Whatever else it needs, as JSON.
+    # How many the input had, the dropped ones included. It has no part in how rows are made.
+    records: int | None = field(default=None, compare=False)
     # The flags, and what was fitted for them:
     kind: str = "table"
     missing: str = "error"

@@ -8,8 +8,10 @@ cluster and b that to the nearest other cluster.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +27,8 @@ _USUAL_SAMPLE, _LEAST_SAMPLE = 5000, 1000
 _DRAWN_PER_CLUSTER, _MOST_DRAWN_VALUES = (10, 100), 2**24
 _FEWEST_FOR_A_CLUSTER = 8  # scored rows; fewer say little about its own silhouette
 _ROWS_AT_ONCE, _VALUES_AT_ONCE = 256, 2**20
+_TERM_ROWS_AT_ONCE = 32
+_ROUNDING = 1e-14
 
 
 def default_sample(rows: Rows) -> int:
@@ -93,8 +97,11 @@ def silhouette(drawn: Drawn, sampling: Sampling, measure: Measure, engine: Engin
     # A drawn row stands for its weight divided by its chance.
     stands_for = np.maximum(weights, 1 / sampling.drawn[labels])
     rows = np.flatnonzero(drawn.scored[order])
-    step = max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // max(block.width, k)))
-    task = partial(_score_rows, block, labels, stands_for, k, measure)
+    if measure.name == "cosine" and _are_terms(block):
+        step, task = _TERM_ROWS_AT_ONCE, _term_scorer(block, labels, stands_for, k)
+    else:
+        step = max(1, min(_ROWS_AT_ONCE, _VALUES_AT_ONCE // max(block.width, k)))
+        task = partial(_score_rows, block, labels, stands_for, k, measure)
     pieces = (rows[start : start + step] for start in range(0, len(rows), step))
     scores = np.concatenate([np.empty(0), *engine.each(task, pieces)])
     counts_for = np.maximum(weights[rows], 1 / sampling.scored[labels[rows]])
@@ -122,14 +129,51 @@ def _score_rows(
         distances *= stands_for[at, None]
         starts = np.flatnonzero(np.diff(labels[at], prepend=-1))
         sums[labels[at][starts]] += np.add.reduceat(distances, starts)
-    sizes, weights = np.bincount(labels, stands_for, k), block.row_weights[rows]
-    own = labels[rows], np.arange(len(rows))
-    # A row of weight 3 has two copies beside it, at distance 0.
-    others = sizes[labels[rows]] - stands_for[rows] + np.maximum(weights - 1, 0)
+    sizes, own = np.bincount(labels, stands_for, k), (labels[rows], np.arange(len(rows)))
     with np.errstate(invalid="ignore", divide="ignore"):
-        a = sums[own] / others
         means = np.where(sizes[:, None] > 0, sums / sizes[:, None], np.inf)
-        means[own] = np.inf
-        b = means.min(axis=0)
+    means[own] = np.inf
+    rest = sizes[labels[rows]] - stands_for[rows]
+    return _scores(sums[own], rest, block.row_weights[rows], means.min(axis=0))
+
+
+def _are_terms(block: Block) -> bool:
+    """Whether the rows are sparse, with values that are all clearly above 0, and none is empty."""
+    values: Any = block.values
+    return block.sparse and bool((values.data > 1e-100).all() and np.diff(values.indptr).all())
+
+
+def _term_scorer(
+    block: Block, labels: np.ndarray, stands_for: np.ndarray, k: int
+) -> Callable[[np.ndarray], np.ndarray]:
+    """As `_score_rows` under cosine, in which a row meets only the clusters that share a term.
+
+    The mean cosine to a cluster's rows is the product with the mean of their unit vectors.
+    """
+    from scipy.sparse import csr_array, diags_array
+
+    values: Any = block.values
+    units = (diags_array((values**2).sum(axis=1) ** -0.5) @ values).tocsr()
+    sizes, weights, count = np.bincount(labels, stands_for, k), block.row_weights, len(labels)
+    shares = csr_array((stands_for / sizes[labels], (np.arange(count), labels)), (count, k))
+    means = (units.T @ shares).tocsr()
+
+    def score(rows: np.ndarray) -> np.ndarray:
+        cosines, own = units[rows] @ means, labels[rows]
+        starts = cosines.indptr[:-1]  # No row is empty: each shares its terms with its own cluster.
+        inside = cosines.indices == np.repeat(own, np.diff(cosines.indptr))
+        a, b = cosines.data[inside], np.maximum.reduceat(cosines.data * ~inside, starts)
+        a, b = (np.where(it > 1 - _ROUNDING, 0, 1 - it) for it in (a, b))
+        return _scores(a * sizes[own], sizes[own] - stands_for[rows], weights[rows], b)
+
+    return score
+
+
+def _scores(sums: np.ndarray, rest: np.ndarray, weights: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """From each row's summed distances to the `rest` of its cluster."""
+    # A row of weight 3 has two copies beside it, at distance 0.
+    others = rest + np.maximum(weights - 1, 0)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        a = sums / others
         # A row alone in its cluster scores 0, as does one whose distances are all 0.
         return np.where(others > 0, np.nan_to_num((b - a) / np.maximum(a, b)), 0)

@@ -47,17 +47,20 @@ def codes_by_row(
         numbered = all(kind_of(cell) is Kind.NUMBER for cell in given.first.sample(wanted[0])[1:])
     labels, stored = np.concatenate(codes), _stored_rows(result)
     rows = to_numpy(stored["row"])
-    records = int(rows.max()) + 1
+    needed = int(rows.max()) + 1  # Records that were dropped after it may go without a label.
+    records = result.preparation.get("records") or needed
     if ids and len(pc.unique(keys := pa.chunked_array(ids))) == len(labels):
         events.note(f"{path}: labels are matched to rows by id.")
         places = pc.index_in(stored["id"], keys).fill_null(from_numpy(np.full(1, -1, np.int32))[0])
         by_row = np.full(records, -1, np.int32)
         by_row[rows] = np.append(labels, -1)[to_numpy(places)]
         return by_row
-    unlike = len(labels) > records or (numbered and kind_of(first) is not Kind.NUMBER)
-    if lines and unlike and kind_of(first) is not Kind.NUMBER and labels[0] not in labels[1:]:
-        labels = labels[1:]  # A header.
-    if not records <= len(labels) <= records + _most_dropped_at_end(result, records, len(rows)):
+    worded = kind_of(first) is not Kind.NUMBER
+    named = worded and (numbered or len(labels) > records) and labels[0] not in labels[1:]
+    # pandas heads a column that has no name with 0.
+    if lines and (named or (first.strip() == "0" and len(labels) == records + 1)):
+        labels = labels[1:]
+    if not needed <= len(labels) <= records:
         raise InputError(
             f"{path} has {len(labels):,} labels, but {result.directory} has {records:,} rows.",
             "Give one label for each row of the input, in order, or a table with the id column.",
@@ -95,11 +98,3 @@ def _stored_rows(result: Result) -> pa.Table:
     vectors = result.vectors
     tables = [vectors.describe(0, vectors.count), vectors.unscored()]
     return pa.concat_tables([table for table in tables if table is not None])
-
-
-def _most_dropped_at_end(result: Result, records: int, stored: int) -> float:
-    """The input may have gone on after the last stored row. Only repeats do so for long."""
-    if result.preparation["unique"]:
-        return np.inf
-    weighted = result.vectors.read(0, 1).weights is not None
-    return 20 * records / stored if weighted or result.preparation["missing"] == "drop" else 0

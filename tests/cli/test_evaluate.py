@@ -199,3 +199,38 @@ def test_a_sample_does_not_miss_the_few_rows_that_hold_the_weight(cli):
     cli("run", "-i", "in.csv", "-o", "out", "-k", 2, "--row-weight", "w", "--init", "random")
     exact, found = (scores(cli, "--sample", size)["silhouette"] for size in ("all", 500))
     assert found == approx(exact, abs=0.02) and found != exact
+
+
+def test_the_silhouette_of_terms_equals_that_of_all_pairs(cli):
+    rng = np.random.default_rng(0)
+    rows = rng.random((90, 12)) * (rng.random((90, 12)) < 0.15)
+    rows[np.arange(90), np.arange(90) % 12] += 1
+    rows[60:] = rows[:30]
+    dump_svmlight_file(rows, np.zeros(90), "in.svm")
+    cli("hclust", "-i", "in.svm", "-o", "out", "-k", 40, "-dm", "cosine")
+    expected = metrics.silhouette_score(rows, stored_clusters(), metric="cosine")
+    assert_scores(scores(cli), {"silhouette": expected})
+
+
+@pytest.mark.parametrize("flag", ["--missing drop", "--unique", "--row-weight w", "--from first"])
+def test_a_label_file_is_held_to_the_number_of_input_records(cli, table, flag):
+    run(cli, "--missing", "drop")
+    Path("out").rename("first")
+    table[:300].to_csv("in.csv", index=False)
+    if "--from" in flag:
+        cli("run", "-i", "in.csv", "-o", "out", *flag.split())
+    else:
+        run(cli, *flag.split())
+    codes = pd.Series(table["kind"].factorize()[0])
+    codes[:300].to_csv("headed.csv", index=False)  # The header is 0, which is also a label.
+    codes[:305].to_csv("long.csv", index=False, header=False)
+
+    assert scores(cli, "--labels", "headed.csv")["ari"] == scores(cli, "--labels", "kind")["ari"]
+    assert "305 labels" in cli("evaluate", "-i", "out", "--labels", "long.csv", exits=1).stderr
+
+
+def test_labels_may_cover_colors_that_were_dropped_at_the_end(cli):
+    Path("in.txt").write_text("red\nred\nblue\nnothing\n")
+    Path("labels.txt").write_text("r\nr\nb\nx\n")
+    cli("run", "-i", "in.txt", "--as", "colors", "--missing", "drop", "-o", "out", "-k", 2)
+    assert scores(cli, "--labels", "labels.txt")["ari"] == 1

@@ -38,7 +38,8 @@ def fit(
     recipe = earlier.recipe if earlier else None
     source = TextSource(sources, options, engine, recipe, suits=_is_color)
     yield from _points(source, to_lab, options.missing or "error", " --missing drop leaves it out.")
-    return earlier or Preparation(3, LAB_NAMES, recipe=source.recipe | {"space": "lab"})
+    made = earlier or Preparation(3, LAB_NAMES, recipe=source.recipe | {"space": "lab"})
+    return dataclasses.replace(made, records=source.records)
 
 
 def apply(

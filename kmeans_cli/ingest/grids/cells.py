@@ -15,7 +15,7 @@ from kmeans_cli.errors import InputError
 from kmeans_cli.events import counted
 from kmeans_cli.ingest.formats.reading import Input
 from kmeans_cli.ingest.formats.tables import Chunk, Request
-from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells
+from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells, with_shapes
 from kmeans_cli.ingest.matrices import beyond
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
@@ -38,10 +38,7 @@ def fit(
         options = dataclasses.replace(options, **earlier.recipe["chosen"])
     missing = options.missing or "error"
     shapes = yield from present_cells(_strips(it, options, engine, missing) for it in sources)
-    recipe = {"shapes": shapes, "chosen": chosen}
-    if earlier:
-        return dataclasses.replace(earlier, recipe=earlier.recipe | {"shapes": shapes})
-    return Preparation(1, ["value"], recipe=recipe)
+    return with_shapes(earlier or Preparation(1, ["value"], recipe={"chosen": chosen}), shapes)
 
 
 def apply(

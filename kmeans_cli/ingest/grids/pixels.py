@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import warnings
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from kmeans_cli.errors import InputError, KMeansError, import_extra
 from kmeans_cli.events import counted
 from kmeans_cli.ingest.colors import maker as colors
 from kmeans_cli.ingest.colors.space import LAB_NAMES, to_gray, to_lab
-from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells
+from kmeans_cli.ingest.grids.strips import STRIP_CELLS, Strip, marked, present_cells, with_shapes
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import Source
@@ -54,8 +53,8 @@ def fit(
         dtype = earlier.dtype if earlier else options.dtype or "float32"
         grids = (_strips(it, opened(it), space, dtype, engine) for it in sources)
         shapes = yield from present_cells(grids)
-    names, recipe = LAB_NAMES if space == "lab" else ["gray"], {"space": space, "shapes": shapes}
-    return dataclasses.replace(earlier or Preparation(len(names), names), recipe=recipe)
+    names = LAB_NAMES if space == "lab" else ["gray"]
+    return with_shapes(earlier or Preparation(len(names), names, recipe={"space": space}), shapes)
 
 
 def apply(

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from kmeans_cli.blocks import Block
+from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.store.vectors import Batch
 
 STRIP_CELLS = 2**17
@@ -46,3 +48,8 @@ def present_cells(grids: Iterable[Iterable[Strip]]) -> Generator[Batch, None, li
         elif np.any(batch.usable):
             yield plain.where(np.asarray(batch.usable))
     return shapes
+
+
+def with_shapes(preparation: Preparation, shapes: list[list[int]]) -> Preparation:
+    recipe, cells = preparation.recipe | {"shapes": shapes}, sum(map(math.prod, shapes))
+    return dataclasses.replace(preparation, recipe=recipe, records=cells)

@@ -19,7 +19,7 @@ from kmeans_cli.ingest.table import matching
 from kmeans_cli.ingest.table.categories import Category, expanded
 from kmeans_cli.ingest.table.coder import Coder
 from kmeans_cli.ingest.table.roles import Roles, choose_roles, require_sound
-from kmeans_cli.ingest.table.rows import RowReader, Rule
+from kmeans_cli.ingest.table.rows import Ledger, RowReader, Rule
 from kmeans_cli.ingest.table.spread import Plan, spread
 from kmeans_cli.ingest.table.variance import VarianceWatch
 from kmeans_cli.store.spools import Spools
@@ -34,13 +34,13 @@ def fit(
     earlier: Preparation | None,
 ) -> Generator[Batch, None, Preparation]:
     with _opened(sources, options) as given:
-        plan = _plan_to_fit(given, options, earlier)
+        plan, ledger = _plan_to_fit(given, options, earlier), Ledger()
         if earlier:
-            yield from _encode(given, plan, engine)
-            return earlier
+            yield from _encode(given, plan, engine, ledger=ledger)
+            return dataclasses.replace(earlier, records=ledger.count)
         coder = plan.coder
         batches: Iterator[Batch] = map(
-            coder.code, RowReader(given, plan.roles, plan.rule).read(engine)
+            coder.code, RowReader(given, plan.roles, plan.rule, ledger).read(engine)
         )
         if coder.categories:  # The levels decide the width, and are known only after the last row.
             batches = exhausted(batches, scratch / "codes", engine.resources.memory)
@@ -50,7 +50,7 @@ def fit(
             if watching:
                 watch.add(batch)
             yield batch
-        return _fitted(plan.roles, coder, watch)
+        return dataclasses.replace(_fitted(plan.roles, coder, watch), records=ledger.count)
 
 
 def spread_fit(
@@ -62,17 +62,17 @@ def spread_fit(
 ) -> tuple[Spools, Preparation]:
     with _opened(sources, options) as given:
         plan = _plan_to_fit(given, options, earlier)
-    spools, coder = spread(plan, sources, options, engine, scratch)
+    spools, coder, records = spread(plan, sources, options, engine, scratch)
     if earlier:
         coder.report(plan.first.name, strict=False)
-        return spools, earlier
+        return spools, dataclasses.replace(earlier, records=records)
     _require_levels(coder)
     watch = VarianceWatch(spools.stored_values)
     if _is_watched(plan.roles, options):
         slices = spools.slices(16 * blocks.most_rows(spools.width))
         for part in engine.on_workers(functools.partial(_watched, spools.stored_values), slices):
             watch.absorb(part)
-    return spools, _fitted(plan.roles, coder, watch)
+    return spools, dataclasses.replace(_fitted(plan.roles, coder, watch), records=records)
 
 
 def apply(
@@ -98,7 +98,7 @@ def spread_apply(
 ) -> Spools:
     with Input(sources, options) as given:
         plan = _plan_to_apply(given, preparation, with_input, strict=False)
-    spools, coder = spread(plan, sources, options, engine, scratch)
+    spools, coder, _ = spread(plan, sources, options, engine, scratch)
     coder.report(plan.first.name, strict=False)
     return spools
 
@@ -146,9 +146,11 @@ def _known_coder(roles: Roles, preparation: Preparation) -> Coder:
     return Coder(categories, _number_width(preparation), preparation.sparse)
 
 
-def _encode(given: Input, plan: Plan, engine: Engine, strict: bool = False) -> Iterator[Batch]:
+def _encode(
+    given: Input, plan: Plan, engine: Engine, strict: bool = False, ledger: Ledger | None = None
+) -> Iterator[Batch]:
     """Rows in the columns of an earlier fit."""
-    coded = map(plan.coder.code, RowReader(given, plan.roles, plan.rule).read(engine))
+    coded = map(plan.coder.code, RowReader(given, plan.roles, plan.rule, ledger).read(engine))
     yield from expanded(coded, plan.coder.categories, engine)
     plan.coder.report(plan.first.name, strict)
 

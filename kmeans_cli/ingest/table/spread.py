@@ -64,8 +64,8 @@ class _Report:
 
 def spread(
     plan: Plan, sources: Sequence[Source], options: InputOptions, engine: Engine, scratch: Path
-) -> tuple[Spools, Coder]:
-    """All rows, and a coder that has met them all."""
+) -> tuple[Spools, Coder, int]:
+    """All rows, a coder that has met them all, and the number of records."""
     read = functools.partial(_read, plan, options, scratch)
     shares = cut_into_shares(sources, options, engine)
     whole, ledger, mark = plan.coder.copy(), Ledger(), Bookmark()
@@ -95,7 +95,7 @@ def spread(
             events.progress(f"{ledger.count:,} rows", rows=ledger.count)
     ledger.report(plan.rule, plan.first.name)
     spools = [dataclasses.replace(it, complete=own.widened(whole).complete) for it, own in done]
-    return Spools(scratch, spools, whole.full_width, whole.sparse), whole
+    return Spools(scratch, spools, whole.full_width, whole.sparse), whole, ledger.count
 
 
 def _holds(report: _Report, share: Share, mark: Bookmark, ledger: Ledger) -> bool:

@@ -50,7 +50,7 @@ def fit(
         _require_agreement(options, earlier.recipe)
         source = TextSource(sources, options, engine, earlier.recipe)
         yield from _counting_empty(_encoded(source, earlier, engine))
-        return earlier
+        return dataclasses.replace(earlier, records=source.records)
     options = options.with_defaults(**_DEFAULTS[str(options.kind)], max_terms=_MOST_TERMS)
     limits = Limits(*(getattr(options, it.name) for it in dataclasses.fields(Limits)))
     recipe = _flags(options)
@@ -71,7 +71,8 @@ def fit(
     pieces = (it for batch in waiting for it in _slices(batch))
     yield from _counting_empty(engine.each(weighed, pieces))
     recipe |= source.recipe | dictionary.recipe()
-    return Preparation(len(dictionary.terms), dictionary.terms, "cosine", True, recipe=recipe)
+    terms = dictionary.terms
+    return Preparation(len(terms), terms, "cosine", True, recipe=recipe, records=source.records)
 
 
 def apply(

@@ -25,7 +25,7 @@ from kmeans_cli.ingest.sources import Source
 from kmeans_cli.ingest.table.matching import judge_of
 from kmeans_cli.ingest.table.naming import listed
 from kmeans_cli.ingest.table.roles import Judge, Roles, choose_roles, names_of
-from kmeans_cli.ingest.table.rows import RowReader, Rows, Rule
+from kmeans_cli.ingest.table.rows import Ledger, RowReader, Rows, Rule
 from kmeans_cli.ingest.text.files import read_files
 from kmeans_cli.store.vectors import Batch
 
@@ -60,6 +60,12 @@ class TextSource:
         self.unit = self._unit()
         self.recipe: dict[str, Any] = {"unit": self.unit, "text_field": COLUMN}
         self.facts = {"Format": "a document in each file"}
+        self._ledger = Ledger()
+
+    @property
+    def records(self) -> int:
+        """How many have been read."""
+        return len(self._sources) if self.unit == "file" else self._ledger.count
 
     def _unit(self) -> str:
         options, first = self._options, self._sources[0]
@@ -89,7 +95,9 @@ class TextSource:
             self.facts = given.first.facts
             roles = self._roles(judge_of(given), options)
             missing = "drop" if options.missing == "drop" else "error"
-            reader = _Reader(given, roles, Rule(missing, every_row=not self._training))
+            reader = _Reader(
+                given, roles, Rule(missing, every_row=not self._training), self._ledger
+            )
             for rows in reader.read(self._engine):
                 batch = self._keeping(rows) if self._training else rows.batch
                 context = rows.categories[1] if len(rows.categories) > 1 else None
@@ -172,7 +180,7 @@ class TextSource:
             raise InputError(
                 f"{table.source.name} is a table, and it is not clear which column to cluster.",
                 f"Name it with --text-column: {listed([it.name for it in table.columns])}. "
-                "--format lines takes each line as it is.",
+                "--format lines takes each line as it is, and --as table reads numbers.",
             )
         return (found or free)[0]
 
