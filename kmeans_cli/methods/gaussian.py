@@ -29,6 +29,7 @@ from kmeans_cli.methods.soft import (
     weighted_squares,
 )
 from kmeans_cli.methods.targets import as_csr
+from kmeans_cli.methods.variance_floor import rounding_variance
 from kmeans_cli.store.clusters import StoredModel
 
 _NEGLIGIBLE = 1e-18  # of the heaviest row's pull: less than a sum's rounding
@@ -111,10 +112,32 @@ class GaussianMixture(Mixture):
 
     def collapsed(self) -> np.ndarray:
         held = self.clusters
-        flat = (held.radii**2 <= self.floor).all(axis=1)
-        if self.covariance == "full":  # It takes width + 1 points to span a volume.
-            flat |= held.n < len(self.floor) + 0.5
+        flat = (held.radii**2 <= self.floor).all(axis=1) | self._starved
         return held.ids[flat & (held.n >= 0.5)]
+
+    def believable(self, data: Dataset) -> GaussianMixture:
+        """No component is narrower than the values' rounding, or narrow for want of points."""
+        held, starved = self.clusters, self._starved
+        variances, shares = held.radii**2, held.extra["proportion"]
+        if shares[~starved].any():
+            usual = np.average(variances[~starved], 0, shares[~starved])
+        else:
+            usual = shares @ (variances + (held.centers - shares @ held.centers) ** 2)
+        if self.covariance == "full":  # What is left of a column's variance, given the others.
+            variances = 0.5 / (self._whitening[0][:, : len(self.floor)] ** 2).sum(axis=2)
+        lacking = (rounding_variance(data) - variances).clip(0) + starved[:, None] * usual
+        if not lacking.any():
+            return self
+        if self.covariance == "full":
+            lacking = lacking[:, :, None] * np.eye(len(self.floor))
+        elif self.covariance == "spherical":
+            lacking = lacking.mean(axis=1)
+        return replace(self, covariances=self.covariances + lacking)
+
+    @property
+    def _starved(self) -> np.ndarray:
+        """It takes width + 1 points to span a volume, and two to span a column."""
+        return self.clusters.n < (len(self.floor) if self.covariance == "full" else 1) + 0.5
 
     @property
     def _variances(self) -> np.ndarray:

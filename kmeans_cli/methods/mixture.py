@@ -47,6 +47,10 @@ class Mixture(SoftModel):
         """The ids of the components whose likelihood has no bound but our floor."""
         return self.clusters.ids[:0]
 
+    def believable(self, data: Dataset) -> Self:
+        """The model that BIC judges: without what it gains from collapsing."""
+        return self
+
     def pulls(self, piece: Piece, lanes: Lanes) -> tuple[np.ndarray, float]:
         table = self.scores(piece)
         return table, pull_by_likelihood(table, self._offsets, *lanes.arguments(piece))
@@ -70,7 +74,9 @@ class Mixture(SoftModel):
         statistics: SoftStatistics = data.total(self.summarize)
         parameters = len(self.clusters) * (self.parameters_each() + 1) - 1
         rows = max(statistics.moments.weights.sum(), data.count)
-        bic = parameters * math.log(rows) - 2 * statistics.score
+        fair = self.believable(data)
+        score = statistics.score if fair is self else data.total(fair.summarize).score
+        bic = parameters * math.log(rows) - 2 * score
         return {"log_likelihood": statistics.score, "bic": bic, "parameters": parameters}
 
     @cached_property

@@ -20,12 +20,23 @@ _SAMPLE_VALUES = 2**21
 
 def variance_floor(data: Dataset) -> np.ndarray:
     whole = data.total(as_one_cluster).complete()
-    count = min(data.count, _SAMPLE_ROWS, max(2 * _WINDOWS, _SAMPLE_VALUES // data.width))
-    sample = np.sort(data.take(np.arange(count) * data.count // count).dense(), axis=0)
+    sample = _sorted_sample(data)
     scales = np.minimum(whole.radii()[0], _usual_window(sample))
     scales[scales == 0] = scales[scales > 0].min() if scales.any() else 1.0
-    rounding = _ROUNDING * np.abs(sample[count // 2])
+    rounding = _ROUNDING * np.abs(sample[len(sample) // 2])
     return np.maximum(_SHARE * scales**2, np.maximum(rounding**2, 1e-290))
+
+
+def rounding_variance(data: Dataset) -> np.ndarray:
+    """That of rounding to each column's least step, such as 1/12 for whole numbers."""
+    gaps = np.diff(_sorted_sample(data), axis=0).astype(np.float64)
+    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    return np.where(np.isfinite(steps), steps**2 / 12, 0)
+
+
+def _sorted_sample(data: Dataset) -> np.ndarray:
+    count = min(data.count, _SAMPLE_ROWS, max(2 * _WINDOWS, _SAMPLE_VALUES // data.width))
+    return np.sort(data.take(np.arange(count) * data.count // count).dense(), axis=0)
 
 
 def _usual_window(rising: np.ndarray) -> np.ndarray:

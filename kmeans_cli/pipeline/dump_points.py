@@ -12,9 +12,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from kmeans_cli import blocks
+from kmeans_cli import blocks, events
 from kmeans_cli.blocks import Block, Matrix
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest import mahout
 from kmeans_cli.report import texts
 from kmeans_cli.report.listing import Listing, Points
@@ -55,7 +56,7 @@ class Quota:
 
 
 def stored_points(result: Result, quota: Quota, text_field: str | None) -> Runs:
-    vectors, start = result.vectors, 0
+    vectors, start, unlisted = result.vectors, 0, 0
     threshold = membership_threshold(result)
     wanted = ["cluster", "distance", *["memberships"] * (threshold is not None)]
     sizes = np.array(result.summary["sizes"])
@@ -69,7 +70,9 @@ def stored_points(result: Result, quota: Quota, text_field: str | None) -> Runs:
             shares, positions = None, quota.positions(clusters[members], result.directory)
         else:
             memberships = to_numpy(table["memberships"])[members]
-            among, positions = np.nonzero(memberships >= threshold)
+            reached = memberships >= threshold
+            unlisted += int(np.count_nonzero(~reached.any(axis=1)))
+            among, positions = np.nonzero(reached)
             members, shares = members[among], memberships[among, positions]
         chosen = quota.admit(positions)
         if len(chosen):
@@ -92,6 +95,9 @@ def stored_points(result: Result, quota: Quota, text_field: str | None) -> Runs:
         ended = threshold is None and quota.most is not None and len(sizes) == len(quota.seen)
         if ended and (quota.seen >= np.minimum(sizes, quota.most or 0)).all():
             return
+    if unlisted:
+        left = counted(unlisted, "point")
+        events.note(f"Not listed: {left} with no membership of at least -t {threshold:g}.")
 
 
 def membership_threshold(result: Result) -> float | None:

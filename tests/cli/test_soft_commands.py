@@ -130,6 +130,29 @@ def test_bic_finds_the_number_of_gaussians_beside_constant_and_copied_columns(cl
     assert f"{scores[2]['bic']:,.1f}  best" in run.stderr
 
 
+@pytest.mark.parametrize("covariance", ["full", "diag"])
+@pytest.mark.parametrize(("rows", "form", "top"), [(24, "%.3f", 22), (150, "%.0f", 14)])
+def test_bic_is_not_won_by_collapsing_onto_rows_or_whole_numbers(cli, covariance, rows, form, top):
+    values = np.array([[0, 0], [10, 0], [0, 10]])[np.arange(rows) % 3]
+    np.savetxt("points.txt", values + np.random.default_rng(1).normal(size=(rows, 2)), form)
+
+    cli("mixture", "-i", "points.txt", "-o", "out", "-k", f"1..{top}", "--covariance", covariance)
+
+    assert summary()["k"] == 3
+
+
+def test_points_that_the_fuzzy_threshold_hides_are_counted(cli):
+    Path("points.txt").write_text("0\n0\n0\n5\n10\n10\n10\n")
+    Path("seeds.txt").write_text("0\n10\n")
+    flags = "fkmeans", "-i", "points.txt", "-c", "seeds.txt", "-o", "out", "-ow", "-cl", "-t", 0.9
+    assert "-t has no effect" in cli(*flags).stderr
+    cli(*flags, "-e", "false")
+
+    dump = cli("clusterdump", "-i", "out", "-of", "CSV")
+
+    assert dump.stdout.split() == ["0,0,1,2", "1,4,5,6"] and "Not listed: 1 point" in dump.stderr
+
+
 def test_a_range_ends_with_the_distinct_points(cli):
     Path("points.txt").write_text("4\n4\n4\n9\n")
 
