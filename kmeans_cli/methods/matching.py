@@ -46,21 +46,43 @@ class Comparison:
 
 def best_pairs(shared: Contingency, old_ids: np.ndarray, new_ids: np.ndarray) -> dict[int, int]:
     """Old id to new id. Clusters that share no row are a pair only if neither has any."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
     inside = (shared.first >= 0) & (shared.second >= 0)
     first, second = shared.first[inside], shared.second[inside]
-    k, others = len(old_ids), len(new_ids)
-    # Equal ids settle ties. Each old cluster may also take a spare column, and stay unpaired.
-    gains = shared.weights[inside] * (k + 1) + (first == second)
-    rows = np.concatenate([np.searchsorted(old_ids, first), np.arange(k)])
-    columns = np.concatenate([np.searchsorted(new_ids, second), others + np.arange(k)])
-    graph = csr_array((np.append(gains, np.zeros(k)) + 1, (rows, columns)), (k, others + k))
-    rows, columns = min_weight_full_bipartite_matching(graph, maximize=True)
-    real = columns < others
-    pairs = dict(zip(old_ids[rows[real]].tolist(), new_ids[columns[real]].tolist(), strict=True))
+    # Equal ids settle ties.
+    gains = shared.weights[inside] * (len(old_ids) + 1) + (first == second)
+    # A pair that gains more than both its best rivals together is in every best matching. Most
+    # are such pairs, and the search would take time in the square of their number.
+    sure = gains > _best_rival(first, gains) + _best_rival(second, gains)
+    left = ~(np.isin(first, first[sure]) | np.isin(second, second[sure]))
+    pairs = dict(zip(first[sure].tolist(), second[sure].tolist(), strict=True))
+    if left.any():
+        pairs |= _searched(first[left], second[left], gains[left])
     unused = np.intersect1d(
         np.setdiff1d(old_ids, shared.first), np.setdiff1d(new_ids, shared.second)
     )
     return pairs | {id: id for id in unused.tolist()}
+
+
+def _best_rival(ids: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """For each entry, the highest gain of the others with its id, or 0."""
+    order = np.lexsort((-gains, ids))
+    ids, gains = ids[order], gains[order]
+    best = np.searchsorted(ids, ids)
+    following = np.append(gains[1:] * (ids[1:] == ids[:-1]), 0)
+    rivals = np.empty(len(ids))
+    rivals[order] = np.where(best == np.arange(len(ids)), following[best], gains[best])
+    return rivals
+
+
+def _searched(first: np.ndarray, second: np.ndarray, gains: np.ndarray) -> dict[int, int]:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    (old, rows), (new, columns) = (np.unique(ids, return_inverse=True) for ids in (first, second))
+    # Each old cluster may also take a spare column, and stay unpaired.
+    spare = np.arange(len(old))
+    cells = np.append(rows, spare), np.append(columns, len(new) + spare)
+    graph = csr_array((np.append(gains, np.zeros(len(old))) + 1, cells))
+    rows, columns = min_weight_full_bipartite_matching(graph, maximize=True)
+    real = columns < len(new)
+    return dict(zip(old[rows[real]].tolist(), new[columns[real]].tolist(), strict=True))

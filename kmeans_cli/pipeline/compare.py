@@ -26,6 +26,7 @@ from kmeans_cli.pipeline.reading import labeller_of
 from kmeans_cli.pipeline.spaces import Conversion
 from kmeans_cli.pipeline.vectorize import Input
 from kmeans_cli.store.arrays import to_numpy
+from kmeans_cli.store.clusters import SparseClusters
 from kmeans_cli.store.result import Result
 
 
@@ -113,6 +114,8 @@ def _shifts(
         or (conversion.difference and conversion.target.normalize)
     ):
         return {}
+    if any(isinstance(result.model.clusters, SparseClusters) for result in (old, new)):
+        return {}  # They are too many to be made dense.
     before, after = (
         result.model.clusters.centers[np.searchsorted(result.model.clusters.ids, list(ids))]
         for result, ids in ((old, pairs), (new, pairs.values()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -98,11 +99,26 @@ class Profile:
         """The columns that set a cluster apart, strongest first. Absent terms do not count."""
         if self.units.sparse:
             columns, means = present(self.means, position)
-            strength = (means - self.whole_mean[columns]) * np.sign(means) / self._divisors[columns]
+            strength = self._strengths(columns, means)
         else:
             columns, strength = np.arange(self.units.width), np.abs(self.contrasts([position])[0])
         order = np.argsort(-strength, kind="stable")[: most if self.weights[position] else 0]
         return columns[order[strength[order] > 1e-9 * (not self.units.sparse)]]
+
+    def all_distinctive(self, positions: list[int], most: int) -> list[list[int]]:
+        """The same for many clusters. Sparse means, which can be a million, are sorted at once."""
+        if isinstance(self.means, np.ndarray):
+            return [self.distinctive(at, most).tolist() for at in positions]
+        entries = self.means[positions].tocoo()
+        strength = self._strengths(entries.col, entries.data)
+        order = np.lexsort((-strength, entries.row))
+        order = order[strength[order] > 0]
+        starts = np.searchsorted(entries.row[order], np.arange(len(positions) + 1)).tolist()
+        columns = entries.col[order].tolist()
+        return [columns[start : min(stop, start + most)] for start, stop in pairwise(starts)]
+
+    def _strengths(self, columns: np.ndarray, means: np.ndarray) -> np.ndarray:
+        return (means - self.whole_mean[columns]) * np.sign(means) / self._divisors[columns]
 
     def mean_text(self, position: int | None, column: int) -> str:
         """A cluster's mean, or with None the whole's, in the user's units."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,25 +40,26 @@ def cluster_table(
     spreads = np.sqrt((profile.spreads**2).sum(axis=1))
     usual = float(np.median(spreads[spreads > 0])) if spreads.any() else 0.0
 
+    total = float(profile.rows)
+
     def cells(label: str, size: float, spread: str) -> list[str]:
         return [
             label,
             readable(size),
-            percent(size / profile.rows) if profile.rows else "-",
+            percent(size / total) if total else "-",
             spread,
         ]
 
     rows = [
-        cells(
-            profile.label(at),
-            profile.sizes[at],
-            readable(spreads[at], usual) if profile.weights[at] else "-",
+        cells(profile.label(at), size, readable(spread, usual) if profile.weights[at] else "-")
+        for at, size, spread in zip(
+            positions, profile.sizes[positions].tolist(), spreads[positions].tolist(), strict=True
         )
-        for at in positions
     ]
+    named = functools.cache(lambda column: visible(units.name(column)))
     described = [
-        [_trait(profile, at, column) for column in profile.distinctive(at, traits)]
-        for at in positions
+        [_trait(profile, at, column, named(column)) for column in columns]
+        for at, columns in zip(positions, profile.all_distinctive(positions, traits), strict=True)
     ]
     if codes := units.hex_colors(profile.means[positions]):
         described = [[code, *rest] for code, rest in zip(codes, described, strict=True)]
@@ -71,8 +73,7 @@ def cluster_table(
     return ClusterTable(header, rows, described, positions)
 
 
-def _trait(profile: Profile, position: int, column: int) -> str:
-    name = visible(profile.units.name(column))
+def _trait(profile: Profile, position: int, column: int, name: str) -> str:
     if profile.units.terms:
         return name
     return f"{name}: {profile.mean_text(position, column)} ({profile.mean_text(None, column)})"

@@ -134,7 +134,8 @@ def test_sparse_centers_change_no_output(cli, monkeypatch):
     assert cli("evaluate", "-i", "sparse").stdout == cli("evaluate", "-i", "dense").stdout
     monkeypatch.setattr("kmeans_cli.store.clusters._MOST_DENSE", 0)
     assert predicted(cli, "sparse", ["blue car wash"]) == [0]
-    for form in "TEXT", "CSV", "JSON":
+    assert "0 of" in cli("compare", "sparse", "dense").stdout
+    for form in "TEXT", "CSV", "JSON", "TABLE":
         dumps = {cli("clusterdump", "-i", it, "-of", form).stdout for it in ("dense", "sparse")}
         assert len(dumps) == 1
     flags = "kmeans", "-i", "sparse/data", "-c", "sparse", "-o", "out"
