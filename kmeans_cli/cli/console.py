@@ -7,7 +7,6 @@ import datetime
 import json
 import logging
 import os
-import re
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,15 +14,15 @@ from typing import Any
 
 from kmeans_cli import events
 from kmeans_cli.errors import KMeansError
+from kmeans_cli.report.escaping import visible
 
 CLOSED_PIPE = 141  # as for a process that SIGPIPE ends
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PREFIXES = {"warning": "Warning: ", "error": "Error: "}
 
 
 def printable(text: str) -> str:
     """Text from a user's file, with what would steer a terminal spelled out."""
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    return visible(text, keep="\t\n")
 
 
 def is_terminal(stream: Any) -> bool:

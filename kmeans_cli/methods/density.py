@@ -32,7 +32,8 @@ def find_dense_regions(
     weights, needed = rows.weights, min_points * _ROUNDING
     if (total := len(rows) if weights is None else weights.sum()) < needed:
         raise InputError(
-            f"--min-points is {min_points:,}, but the input has only {total:,g} points.",
+            f"--min-points is {min_points:,}, but the input has only {total:,g} "
+            + ("point." if total == 1 else "points."),
             "Lower --min-points.",
         )
     points = PointSet(measure, rows.values)

@@ -16,7 +16,8 @@ from kmeans_cli import events
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.errors import StoreError, UsageError
-from kmeans_cli.ingest.options import InputOptions
+from kmeans_cli.events import counted
+from kmeans_cli.ingest.options import GRID_KINDS, InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.pipeline.grouping import by_cluster, cut_by_cluster
 from kmeans_cli.pipeline.labelled import Labelled
@@ -24,7 +25,6 @@ from kmeans_cli.pipeline.output import open_output
 from kmeans_cli.pipeline.predict import Prediction
 from kmeans_cli.pipeline.vectorize import Input
 from kmeans_cli.report.csv_writer import note_escapes
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.report.row_formats import Piece, RowFormat
 from kmeans_cli.report.vector_columns import packed, unpacked
 from kmeans_cli.store import manifest
@@ -50,6 +50,11 @@ def clusterpp(
     given = Input(inputs, reading or InputOptions()) if inputs else None
     if given and given.vectors:
         raise UsageError(f"--rows takes raw files, but {inputs[0]} holds vectors.")
+    if given and result.preparation["kind"] in GRID_KINDS:
+        raise UsageError(
+            "A matrix or picture has no records for --rows to split.",
+            "Leave it out, or label the cells with `predict`.",
+        )
     ids = result.model.clusters.ids.tolist()
     names = {id: f"cluster-{id}{form.suffix}" for id in ids} | {-1: f"unclustered{form.suffix}"}
     read = [result.directory, *(given.paths if given else [result.vectors.directory])]

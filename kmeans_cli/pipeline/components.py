@@ -81,7 +81,7 @@ def _describe(sizes: np.ndarray, rows: int, name: str) -> None:
     single = int(np.count_nonzero(sizes == 1))
     events.note(
         f"{counted(len(sizes), 'group')}: the largest has {counted(largest, 'row')}, "
-        f"and {single:,} have one.",
+        f"and {single:,} {'has' if single == 1 else 'have'} one.",
         largest=largest,
         single=single,
     )

@@ -13,6 +13,7 @@ import numpy as np
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.errors import InputError, StoreError, UsageError
+from kmeans_cli.events import counted
 from kmeans_cli.ingest import mahout
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.measures import canonical_name
@@ -21,7 +22,6 @@ from kmeans_cli.pipeline.reading import one_path, open_result
 from kmeans_cli.report.dumps.text import Preview
 from kmeans_cli.report.dumps.writer import DumpStyle, format_for, write_dump
 from kmeans_cli.report.listing import Listing
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.report.profile import Profile, stored_shapes
 from kmeans_cli.report.units import Units
 from kmeans_cli.store import layout, manifest

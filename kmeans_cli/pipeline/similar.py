@@ -13,10 +13,10 @@ from kmeans_cli import events
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Dataset, Engine
 from kmeans_cli.errors import InputError
+from kmeans_cli.events import counted
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.targets import Targets
 from kmeans_cli.pipeline.labelled import Labelled
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.store.arrays import from_numpy, from_strings, to_numpy
 from kmeans_cli.store.result import Result
 from kmeans_cli.store.rows import kept_columns, side_by_side, with_ids

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from kmeans_cli.events import counted
 from kmeans_cli.methods.matching import Comparison, Match, Side
 from kmeans_cli.report.columns import aligned
-from kmeans_cli.report.numbers import counted
 
 
 def comparison_text(found: Comparison) -> str:

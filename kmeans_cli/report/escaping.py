@@ -10,8 +10,8 @@ _UNSEEN = re.compile(
 )
 
 
-def visible(text: str) -> str:
-    return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
+def visible(text: str, keep: str = "") -> str:
+    return _UNSEEN.sub(lambda match: match[0] if match[0] in keep else ascii(match[0])[1:-1], text)
 
 
 def markup(text: str) -> str:

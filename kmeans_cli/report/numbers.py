@@ -41,7 +41,3 @@ def percent(share: float) -> str:
     if 1e-12 < share < 0.0005:
         return "<0.1%"
     return ">99.9%" if 0.9995 <= share < 1 - 1e-12 else f"{share:z.1%}"
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from importlib import resources
 from typing import Any
 
+from kmeans_cli.events import counted
 from kmeans_cli.methods.scores import Evaluation
 from kmeans_cli.report.escaping import shortened
 from kmeans_cli.report.findings import MOST_CLUSTERS, Findings
 from kmeans_cli.report.html import Html, join, remark, table, tag
-from kmeans_cli.report.numbers import counted
 from kmeans_cli.report.page_clusters import breakdown, cards, overview
 from kmeans_cli.report.score_table import score_rows
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from kmeans_cli import blocks
+from kmeans_cli.events import counted
 from kmeans_cli.ingest.colors.space import hex_colors
 from kmeans_cli.report.breakdown import Breakdown
 from kmeans_cli.report.escaping import shortened, visible
 from kmeans_cli.report.findings import MOST_CLUSTERS, Findings, Member
 from kmeans_cli.report.html import Html, bar, join, remark, swatch, table, tag
-from kmeans_cli.report.numbers import counted, percent, readable
+from kmeans_cli.report.numbers import percent, readable
 from kmeans_cli.report.table import cluster_table
 
 _PROFILED, _IN_MEMBERS, _LISTED_VALUES = 8, 3, 5

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 
@@ -31,8 +32,11 @@ def read_text(source: Source, encoding: str | None = None) -> str:
                     "If each line is a document, pass --format lines.",
                 )
     if encoding is None:
-        telling = data if b"\0" in data else beyond_ascii(data)  # Zeros may be UTF-16's.
-        encoding = guess_encoding(source.name, telling) if telling else "ascii"
+        wide = b"\0" in data  # Zeros may be UTF-16's.
+        with contextlib.suppress(UnicodeError):  # Guessing takes longer than all the rest.
+            if not wide:
+                return data.decode("utf-8-sig")
+        encoding = guess_encoding(source.name, data if wide else beyond_ascii(data))
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from kmeans_cli.report.numbers import counted
+from kmeans_cli.events import counted
 from kmeans_cli.report.plots.canvas import INK, Canvas, number_axis
 
 _SCORES = {
