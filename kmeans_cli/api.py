@@ -33,16 +33,21 @@ class Clustering:
     centers: np.ndarray  # (k, columns), in the space that was clustered
     ids: np.ndarray  # (k,) the cluster id of each center
     labels: np.ndarray  # (rows,) cluster ids; -1 for an outlier or noise
+    rows: np.ndarray  # (rows,) the input row of each label; rows that were dropped leave gaps
     cost: float
     iterations: int
     converged: bool
     k_scores: list[dict[str, Any]] | None  # where k was chosen from a range, as in summary.json
     _labeller: Labeller = field(repr=False)
+    _names: list[str] | None = field(repr=False)  # of the columns, where they had any
     _prepare: Callable[[Matrix], Matrix] | None = field(default=None, repr=False)
 
     def predict(self, points: Any) -> np.ndarray:
-        """The cluster id of each row, which is in the same units as the input was."""
-        values = _as_matrix(points, "points")
+        """The cluster id of each row, which is in the same units as the input was.
+
+        A data frame's columns are matched by name, if the clustered ones had names.
+        """
+        values = _as_matrix(_by_name(points, self._names), "points")
         data = _checked(Block(self._prepare(values) if self._prepare else values), None, "points")
         _require_width(data.width, self.centers.shape[1], "The points")
         return np.concatenate([found.labels for found in data.map(self._labeller.assign)])
@@ -106,29 +111,54 @@ def cluster(
     held = model.clusters
     outcome = model.cost(total), len(fit.history), fit.converged, seeds.summary.get("k_scores")
     return Clustering(
-        held.centers.copy(), held.ids, np.concatenate(labels), *outcome, Labeller(model)
+        held.centers.copy(),
+        held.ids,
+        np.concatenate(labels),
+        np.arange(data.count),
+        *outcome,
+        Labeller(model),
+        _names_of(points),
     )
 
 
 def load(output: str | os.PathLike[str]) -> Clustering:
     """The result that a clustering command left in `output`."""
+    import pyarrow as pa
+
     from kmeans_cli.ingest.preparation import Preparation
     from kmeans_cli.pipeline.reading import labeller_of, open_result
     from kmeans_cli.store.arrays import to_numpy
+    from kmeans_cli.store.rows import input_rows
 
     result = open_result(os.fspath(output))
     labeller, summary, held = labeller_of(result), result.summary, result.model.clusters
     if result.has_points:
-        labels = [to_numpy(part["cluster"]) for part in result.points(["cluster"])]
+        points = pa.concat_tables(result.points(["row", "cluster"]))
     else:
-        labels = [
-            found.labels for found in Dataset(result.vectors, ThreadEngine()).map(labeller.assign)
-        ]
+        vectors = result.vectors
+        found = Dataset(vectors, ThreadEngine()).map(labeller.assign)
+        points = input_rows(vectors, 0, np.concatenate([block.labels for block in found]), {})
+    labels, rows = to_numpy(points["cluster"]).copy(), to_numpy(points["row"])
     outcome = summary["cost"], summary["iterations"], summary["converged"], summary.get("k_scores")
-    prepare = Preparation.from_json(result.preparation).transform_array
-    return Clustering(
-        held.centers.copy(), held.ids, np.concatenate(labels), *outcome, labeller, prepare
-    )
+    prepared = Preparation.from_json(result.preparation)
+    model = labeller, prepared.names, prepared.transform_array
+    return Clustering(held.centers.copy(), held.ids, labels, rows, *outcome, *model)
+
+
+def _names_of(points: Any) -> list[str] | None:
+    names = list(getattr(points, "columns", []))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
+def _by_name(points: Any, wanted: list[str] | None) -> Any:
+    given = _names_of(points)
+    if not given or not wanted or given == wanted:
+        return points
+    known = {name.casefold(): name for name in given} | {name: name for name in given}
+    found = [known.get(name) or known.get(name.casefold()) for name in wanted]
+    if None in found:
+        raise InputError(f"The points have no column '{wanted[found.index(None)]}'.")
+    return points[found]
 
 
 def _as_matrix(given: Any, name: str) -> Matrix:

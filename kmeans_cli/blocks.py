@@ -19,7 +19,9 @@ LARGEST_VALUE = 1e140
 
 _MOST_ROWS = 2**17
 _MOST_VALUES = 2**23
+# Each block costs a fixed time in Python, so narrow rows come in longer blocks.
 _FEWEST_ROWS = 2**12
+_FEWEST_NARROW_ROWS = 2**15
 _BLOCKS_WANTED = 12
 
 
@@ -144,6 +146,7 @@ def spans(rows: Rows) -> list[tuple[int, int]]:
     sums always cover the same rows and results are the same to the last bit.
     """
     even_share = 1 << (rows.count // _BLOCKS_WANTED).bit_length()
-    longest = most_rows(rows.stored_values // max(1, rows.count))
-    length = min(longest, max(_FEWEST_ROWS, even_share))
+    width = rows.stored_values // max(1, rows.count)
+    shortest = max(_FEWEST_ROWS, _FEWEST_NARROW_ROWS >> (max(0, width - 1) // 8).bit_length())
+    length = min(most_rows(width), max(shortest, even_share))
     return [(start, min(start + length, rows.count)) for start in range(0, rows.count, length)]

@@ -15,6 +15,14 @@ def pytest_addoption(parser):
     parser.addoption("--all-faults", action="store_true", help="inject every fault, not a sample")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def short_blocks():
+    """In this process a few thousand narrow rows make several blocks, so merging is tested too."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kmeans_cli.blocks._FEWEST_NARROW_ROWS", 0)
+        yield
+
+
 @pytest.fixture
 def reference():
     """Public data sets and recorded outputs that may not be redistributed."""

@@ -2,6 +2,7 @@ import doctest
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_matrix
 from sklearn.cluster import KMeans
@@ -67,6 +68,20 @@ def test_a_loaded_model_takes_rows_in_the_users_units(cli):
 def test_bad_arguments_raise_a_value_error_that_says_where(rows, options, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         kmeans_cli.cluster(rows, **options)
+
+
+@pytest.mark.parametrize("flags", [["-cl"], []])
+def test_dropped_rows_leave_gaps_and_frames_are_matched_by_name(cli, flags):
+    frame = pd.DataFrame({"x": [0, None, 0, 10, 11], "y": [10, 1, 11, 0, 0]})
+    frame.to_csv("in.csv", index=False)
+    cli("kmeans", "-i", "in.csv", "-o", "out", "-k", 2, "--missing", "drop", *flags)
+    loaded, frame = kmeans_cli.load("out"), frame.dropna()
+
+    assert loaded.rows.tolist() == [0, 2, 3, 4]
+    for result in (loaded, kmeans_cli.cluster(frame, 2)):
+        assert result.predict(frame[["y", "x"]].assign(note="a")).tolist() == [0, 0, 1, 1]
+        with pytest.raises(ValueError, match="no column 'y'"):
+            result.predict(frame.rename(columns={"y": "z"}))
 
 
 def test_the_docstring_example():

@@ -85,6 +85,8 @@ def main() -> None:
     # Imports make most of our objects, and searching those for garbage takes a tenth of a second.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if sys.stdout:  # Under PYTHONUNBUFFERED, a write that is cut short would go unnoticed.
+        sys.stdout = open(sys.stdout.fileno(), "w", closefd=False)  # noqa: SIM115
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     command_line(prog_name="kmeans-cli")

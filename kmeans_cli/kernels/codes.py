@@ -180,3 +180,17 @@ def score_all(codes: Codes, panels: Panels, out: ndarray) -> None:
             scores = _tile(SQUARES, codes, rows, panels, panel)
             for i in range(4):
                 store(out, (row + i) * slots + panel * PANEL, scores[i])
+
+
+@kernel
+def fill_panels(centers: Codes, panels: Panels) -> None:
+    """Write the codes of `panels.centers` into the panels' first slots, and padding after them."""
+    negate, words = centers.kind == SQUARES, centers.words.shape[1]
+    for slot in range(len(panels.centers)):
+        center, used = panels.centers[slot], slot < len(centers.words)
+        panels.offsets[slot] = centers.tags[center] >> 1 if used else FARTHEST if negate else 2**30
+        for word in range(words if used else 0):
+            pair = fetch(centers.words, center * words + word)
+            negated = -(pair >> 16) << 16 | -pair & 0xFFFF
+            at = (slot // PANEL * words + word) * PANEL + slot % PANEL
+            store(panels.words, at, negated if negate else pair)

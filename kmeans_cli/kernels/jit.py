@@ -1,5 +1,6 @@
 """The decorators that compile kernels, and a disk cache that cannot serve stale or mixed code."""
 
+import ctypes
 import functools
 import hashlib
 import math
@@ -40,8 +41,10 @@ def helper(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def readonly(array: Any) -> Any:
     """A read-only view. Numba would otherwise compile once for mapped and once for other arrays."""
+    if not array.flags.writeable:
+        return array
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 
@@ -49,7 +52,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
     """Zeros that start on a cache line. A vector that straddles two lines costs two loads."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -memory.__array_interface__["data"][0] % 64
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -54,7 +54,7 @@ class Bounds(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """A list of rows, and their scores. Each array has CHUNK + SPARE entries, at first 0."""
+    """A list of rows, and their scores. Each array has CHUNK + SPARE entries."""
 
     rows: ndarray  # int32, as are the next five
     tags: ndarray
@@ -70,6 +70,8 @@ class Scored(NamedTuple):
 def _score(codes: Codes, panels: Panels, first: int, stop: int, rows: Scored, count: int) -> None:
     """Find the rows' two best scores in these panels, with the slot in their index bits."""
     words = codes.words.shape[1]
+    for spare in range(count, count + 3):  # The last tile is filled up with a row of no account.
+        store(rows.rows, spare, 0)
     for at in range(0, count, 4):
         four = (
             fetch(rows.rows, at),
@@ -148,6 +150,25 @@ def _bound(codes: Codes, panels: Panels, outside: ndarray, chunk: Scored, active
 
 
 @kernel
+def add_travel(bounds: Bounds, moves: ndarray, farthest: float, longest_in: ndarray) -> None:
+    """A margin shrinks by at most its own center's move plus the longest move of another.
+
+    No two codes are more than `farthest` apart, and that cap keeps the sums of travel precise.
+    `longest_in` (groups,) starts at 0.
+    """
+    longest = second = 0.0
+    for j in range(len(moves)):
+        move, group = min(moves[j], farthest), bounds.group_of[j]
+        second, longest = max(second, min(longest, move)), max(longest, move)
+        longest_in[group] = max(longest_in[group], move)
+    for j in range(len(moves)):
+        move = min(moves[j], farthest)
+        bounds.travel[j] += move + (second if move == longest else longest)
+    for group in range(len(longest_in)):
+        bounds.group_travel[group] += longest_in[group]
+
+
+@kernel
 def screen(
     codes: Codes,
     panels: Panels,
@@ -181,7 +202,7 @@ def screen(
             chunk.tags[i] = fetch(codes.tags, chunk.rows[i])
         for i in range(active):
             chunk.best[i] = chunk.second[i] = FARTHEST
-            chunk.lower[i] = _NO_BOUND
+            chunk.lower[i], chunk.place[i] = _NO_BOUND, 0
         for i in range(active if groups > 1 else 0):
             chunk.home[i] = fetch(bounds.group_of, fetch(bounds.labels, chunk.rows[i]))
         # Home groups go first, because they give the tight bounds that rule the others out.

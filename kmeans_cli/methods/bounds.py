@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 
 import numpy as np
 
 from kmeans_cli.kernels import screen as kernels
-from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels
+from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels, fill_panels
 from kmeans_cli.methods.coding import lay_out, possible_pairs
 
 # A group of centers is worth a bound of its own once scoring it takes about this many steps.
 _GROUP_WORDS = 256
 _MOST_PANELS = (INDEX_MASK + 1) // PANEL
+_THREAD = threading.local()
 
 
 class Bounds:
@@ -23,44 +25,36 @@ class Bounds:
             group_panels = _MOST_PANELS
         size = group_panels * PANEL
         self._codes = codes
-        self._order = _grouped(centers.words.view(np.int16), np.arange(k), size)
-        self._group_starts = np.arange(0, k, size)
-        groups = len(self._group_starts)
+        order, groups = _grouped(centers.words.view(np.int16), np.arange(k), size), -(-k // size)
+        self._panels = lay_out(centers, order)
         self._state = kernels.Bounds(
             labels=np.zeros(count, np.int32),
             margins=np.full(count, -np.inf, np.float32),
             floors=np.full((groups if groups > 1 else 0, count), -np.inf, np.float32),
             travel=np.zeros(k),
             group_travel=np.zeros(groups),
-            group_of=(np.argsort(self._order) // size).astype(np.int32),
+            group_of=(np.argsort(order) // size).astype(np.int32),
             group_panels=group_panels,
         )
         self.labels = self._state.labels
-        self.nbytes = 8 * count + self._state.floors.nbytes
+        self.nbytes = 8 * count + self._state.floors.nbytes + self._panels.words.nbytes
 
     def travel(self, moves: np.ndarray) -> None:
-        """A margin shrinks by at most its own center's move plus the longest move of another."""
-        # No two codes are farther apart than this, and a cap keeps the sums of travel precise.
-        moves = np.minimum(moves, 2.0**16 * self._codes.slack)
-        longest = moves.argmax()
-        self._state.group_travel[:] += np.maximum.reduceat(moves[self._order], self._group_starts)
-        used = moves + moves[longest]
-        own, moves[longest] = moves[longest], 0
-        used[longest] = own + moves.max()
-        self._state.travel[:] += used
+        """Allow for centers that have moved by so many steps."""
+        groups = np.zeros(len(self._state.group_travel))
+        kernels.add_travel(self._state, moves, 2.0**16 * self._codes.slack, groups)
 
     def screen(self, centers: Codes) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]]:
         """Update `labels`. Return the rows too close to call, and the pairs that decide them."""
-        state, panels = self._state, lay_out(centers, self._order)
+        state, panels = self._state, self._panels
+        fill_panels(centers, panels)
         outside = centers.tags & OUTSIDE > 0
         if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
             state.margins[outside[state.labels]] = -np.inf
         else:
             outside = outside[:0]
-        scratch = np.zeros((2, 8, kernels.CHUNK + kernels.SPARE), np.int32)
-        lists = [kernels.Scored(*one[:6], *one[6:].view(np.float32)) for one in scratch]
         unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))
-        found = kernels.screen(self._codes, panels, outside, state, *lists, unsure, reach)
+        found = kernels.screen(self._codes, panels, outside, state, *_scratch(), unsure, reach)
         return unsure[:found], self._pairs(panels, unsure[:found], reach[:found])
 
     def _pairs(
@@ -75,6 +69,14 @@ class Bounds:
             slots = slice(first * PANEL, stop * PANEL)
             part = Panels(panels.words[first:stop], panels.offsets[slots], panels.centers[slots])
             yield from possible_pairs(self._codes, part, rows[near], reach[near])
+
+
+def _scratch() -> list[kernels.Scored]:
+    """This thread's two lists. Rows left in them from another block are only ever prefetched."""
+    if not hasattr(_THREAD, "lists"):
+        arrays = np.zeros((2, 8, kernels.CHUNK + kernels.SPARE), np.int32)
+        _THREAD.lists = [kernels.Scored(*one[:6], *one[6:].view(np.float32)) for one in arrays]
+    return _THREAD.lists
 
 
 def _grouped(points: np.ndarray, members: np.ndarray, size: int) -> np.ndarray:

@@ -53,6 +53,7 @@ class CodedRows:
         self._kind = SQUARES if self._angular else self._metric.kind
         self._stretch = self._metric.weights ** (0.5 if self._kind == SQUARES else 1)
         self._origin, self._steps = self._frame(values, targets.points)
+        self._scale = self._stretch * self._steps
         self.codes = self.encode(values)
         self.nbytes = self.codes.words.nbytes + self.codes.tags.nbytes
 
@@ -77,7 +78,7 @@ class CodedRows:
         return points / np.where(lengths > 0, lengths, 1)
 
     def encode(self, values: np.ndarray) -> Codes:
-        return encode(self._metric, values, self._origin, self._stretch * self._steps)
+        return encode(self._metric, values, self._origin, self._scale)
 
     def steps_of(self, terms: np.ndarray) -> np.ndarray:
         """Exact terms as distances between codes."""
@@ -102,21 +103,17 @@ def lay_out(centers: Codes, order: np.ndarray | None = None) -> Panels:
     count, words = centers.words.shape
     numbers = np.zeros(-(-count // PANEL) * PANEL, np.int32)
     numbers[:count] = np.arange(count) if order is None else order
-    listed, offsets = centers.words[numbers], centers.tags[numbers] >> 1
-    listed[count:] = 0
-    offsets[count:] = kernels.FARTHEST if centers.kind == SQUARES else 2**30
-    if centers.kind == SQUARES:
-        np.negative(listed.view(np.int16), out=listed.view(np.int16))
     across = aligned_zeros((len(numbers) // PANEL, words, PANEL), np.int32)
-    across[:] = listed.reshape(-1, PANEL, words).transpose(0, 2, 1)
-    return Panels(across, offsets, numbers)
+    panels = Panels(across, np.empty_like(numbers), numbers)
+    kernels.fill_panels(centers, panels)
+    return panels
 
 
 def possible_pairs(
     codes: Codes, panels: Panels, rows: np.ndarray, reaches: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Rows and centers that may be within each row's reach, in pieces that the next overwrites."""
-    pairs = np.empty((2, _PAIRS_AT_ONCE + 4 * len(panels.centers)), np.int32)
+    pairs = np.empty((2, min(_PAIRS_AT_ONCE, 4 * len(rows)) + 4 * len(panels.centers)), np.int32)
     while len(rows):
         done, found = list_pairs(codes, panels, rows, reaches, pairs[0], pairs[1])
         yield pairs[0, :found], pairs[1, :found]

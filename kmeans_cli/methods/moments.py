@@ -11,9 +11,9 @@ from kmeans_cli.kernels import moments as kernels
 from kmeans_cli.kernels.jit import aligned_zeros, readonly
 from kmeans_cli.methods.targets import as_csr
 
-# Running totals pay where clusters have this many rows in a block, and the block this many values.
+# Running totals pay where clusters have this many rows in a block, and the block this many.
 _ROWS_PER_CLUSTER = 32
-_FEWEST_VALUES = 2**16
+_FEWEST_ROWS = 2**12
 
 
 @dataclass
@@ -165,8 +165,9 @@ class _Tally:
         self.moments = Moments.zeros(k, block.width)
         self._labels = np.full(len(block), -1, np.int32)
         self._grids = None
+        self._shown = Moments(*map(readonly, vars(self.moments).values()))
         self.nbytes = self._labels.nbytes + 2 * self.moments.sums.nbytes
-        roomy = len(block) >= _ROWS_PER_CLUSTER * k and block.values.size >= _FEWEST_VALUES
+        roomy = len(block) >= max(_ROWS_PER_CLUSTER * k, _FEWEST_ROWS)
         if roomy and block.weights is None:
             self._grids = _grids(extent(block), len(block))
             padded = self._grids.shape[1]
@@ -177,7 +178,7 @@ class _Tally:
 
     def update(self, block: Block, labels: np.ndarray) -> Moments:
         moments, k = self.moments, len(self.moments.counts)
-        moved = np.flatnonzero(labels != self._labels)
+        moved = (labels != self._labels).nonzero()[0]
         stale = np.zeros(k + 1, bool)  # The last entry takes the label -1.
         if self._grids is None:
             stale[labels[moved]] = stale[self._labels[moved]] = True
@@ -193,7 +194,7 @@ class _Tally:
             moments.counts[stale] = np.diff(ends, prepend=0)[stale]
             _sum_members(block, members, ends, stale, moments)
         self._labels = labels
-        return Moments(*map(readonly, vars(moments).values()))
+        return self._shown
 
 
 def _grids(ends: np.ndarray, rows: int) -> np.ndarray:

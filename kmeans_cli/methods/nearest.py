@@ -114,8 +114,7 @@ class _Search:
         if self._bounds is None:
             self._bounds = Bounds(self.rows.codes, centers)
         elif targets is not self._bounded:
-            moved = targets.paired_terms(Block(self._bounded.centers), np.arange(self.count))
-            self._bounds.travel(self.rows.steps_of(moved))
+            self._bounds.travel(self.rows.steps_of(targets.terms_from(self._bounded)))
         self._bounded = targets
         unsure, pairs = self._bounds.screen(centers)
         least = np.empty(len(block))

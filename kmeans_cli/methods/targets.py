@@ -24,6 +24,7 @@ class Targets:
         self.measure = measure
         self.centers = dense(centers)
         self.count = len(self.centers)
+        self._moves: tuple[Any, Any] = None, None
         self.directions: np.ndarray | None = None  # for sketches; filled in by the first search
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -99,6 +100,14 @@ class Targets:
             values, np.arange(len(block), dtype=np.int32) if rows is None else rows, centers, out
         )
         return self._checked(out[:, 0])
+
+    def terms_from(self, earlier: Targets) -> np.ndarray:
+        """How far each center has come. Every block asks, so the last answer is kept."""
+        asked, terms = self._moves
+        if asked is not earlier.centers:
+            terms = self.paired_terms(Block(earlier.centers), np.arange(self.count))
+            self._moves = earlier.centers, terms
+        return terms
 
     def shifts(self, moved: np.ndarray) -> np.ndarray:
         """How far each center is from the one at its position in `moved`."""

@@ -42,7 +42,7 @@ def test_testdata_is_what_its_script_prints():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_the_job_resumably(cli, number):
-    np.save("in.npy", np.random.default_rng(0).random((40_000, 6)))
+    np.save("in.npy", np.random.default_rng(0).random((24_000, 33)))
     job = ["kmeans", "-i", "in.npy", "-k", "30", "--init", "random", "-x", "60", "-cl", "-o"]
     cli(*job, "whole")
     with subprocess.Popen([*COMMAND, *job, "out"], stderr=subprocess.PIPE, text=True) as process:
@@ -63,7 +63,12 @@ def test_a_closed_pipe_is_silent_and_a_full_device_is_an_error(cli):
     dump = [*COMMAND, "vectordump", "-i", "vectors"]
     cli(*dump[3:])
 
-    with subprocess.Popen(dump, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        dump,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+    ) as process:
         process.stdout.readline()
         process.stdout.close()
         assert process.stderr.read() == b""

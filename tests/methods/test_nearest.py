@@ -31,7 +31,7 @@ CODED = [
 def fast_paths_for_small_blocks():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(coding, "_FEWEST_VALUES", 0)
-        patch.setattr(moments, "_FEWEST_VALUES", 0)
+        patch.setattr(moments, "_FEWEST_ROWS", 0)
         yield
 
 
