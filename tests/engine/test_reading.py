@@ -22,8 +22,8 @@ def stored(directory):
 
 
 def said(result):
-    """The messages, without those that only a cluster gives."""
-    skipped = ("Running on", "Wrote", "Workers cannot", "Reading with")
+    """The messages, without those of a cluster or of a cold kernel cache."""
+    skipped = ("Running on", "Wrote", "Workers cannot", "Reading with", "Compiling kernels")
     return [
         line
         for line in result.stderr.splitlines()
