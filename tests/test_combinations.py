@@ -48,6 +48,7 @@ DEGENERATE = {
     "k is n": ("three.txt --as table", 3, 1),
     "constant columns": ("constant.txt --scale zscore", 3, 0.5),
     "far from zero": ("far.txt --as table", 3, 5),
+    "outlying colors": ("colors.txt --as colors --outlier-threshold 1", 3, 40),
     "all outliers": ("column.txt --as table --outlier-threshold 1", 3, 5),
 }
 REFUSED = {
@@ -208,9 +209,16 @@ def test_each_kind_of_input_is_dumped_split_and_compared_across_methods(cli, inp
 
 
 @pytest.mark.parametrize(
-    ("method", "kind"), [("ward", "one row"), ("kmeans", "all outliers"), ("components", "text")]
+    ("method", "kind"), [("ward", "one row"), ("kmeans", "outlying colors"), ("components", "text")]
 )
 def test_the_page_shows_odd_results(cli, inputs, method, kind):
     clustered(cli, inputs, method, kind)
     cli("report", "-i", "out", "-o", "page.html")
     assert not re.search(r">\s*-?(nan|inf)\b", Path("page.html").read_text())
+
+
+@pytest.mark.parametrize("plot", ["palette", "curves", "profile"])
+def test_a_plot_of_members_is_refused_when_all_rows_are_outliers(cli, inputs, plot):
+    clustered(cli, inputs, "kmeans", "outlying colors")
+    refusal = cli("report", "-i", "out", "-o", "plot.png", "--plot", plot, exits=2)
+    assert "a cluster with members" in refusal.stderr

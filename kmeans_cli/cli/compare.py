@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,7 +18,7 @@ from kmeans_cli.ingest.options import InputOptions
 
 
 class _Result(click.Argument):
-    def get_help_record(self, ctx: click.Context) -> None:
+    def get_help_record(self, ctx: click.Context) -> Any:
         """The command's description covers it."""
 
 

@@ -31,7 +31,8 @@ def profile_of(result: Result, units: Units, engine: Engine) -> Profile:
             return stored
         raise
     unscored = len(vectors.unscored() or ())
-    if plain and vectors.read(0, 1).weights is None:
+    # Until the run converges, the stored means are of the members before the last move.
+    if plain and summary["converged"] and vectors.read(0, 1).weights is None:
         return replace(stored, unscored=unscored)
     k, data, labelled = len(clusters), Dataset(vectors, engine), Labelled(result)
     if isinstance(clusters, SparseClusters):

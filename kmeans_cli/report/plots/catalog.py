@@ -13,6 +13,7 @@ from kmeans_cli.report.plots.canvas import Canvas, styled
 from kmeans_cli.report.plots.dendrogram import dendrogram
 
 _ON_PAGE, _ALONE = 4.6, 7.0  # widths in inches
+_MEMBERS = "a cluster with members"
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ PLOTS = {
     "palette": Plot(
         "Palette",
         pictures.palette,
-        "a run with --as colors or --as pixels",
-        lambda it: it.units.hex_colors(it.centers[:1]),
+        f"a run with --as colors or --as pixels, and {_MEMBERS}",
+        lambda it: it.units.hex_colors(it.centers[:1]) and _clusters(it),
     ),
     "scatter": Plot("Rows by cluster", points.scatter, suits=lambda it: not _one_column(it)),
     "histogram": Plot(
@@ -53,8 +54,8 @@ PLOTS = {
     "curves": Plot(
         "Center curves",
         centers.curves,
-        "dense rows with several columns",
-        lambda it: it.units.width > 1 and not it.units.sparse,
+        f"dense rows with several columns, and {_MEMBERS}",
+        lambda it: it.units.width > 1 and not it.units.sparse and _clusters(it),
         lambda it: it.is_series,
     ),
     "dendrogram": Plot(
@@ -66,7 +67,9 @@ PLOTS = {
     "profile": Plot(
         "Profile of the clusters",
         centers.heat_map,
-        suits=lambda it: _clusters(it) > 1 and it.units.width > 1 + (it.profile.k > 20),
+        _MEMBERS,
+        _clusters,
+        lambda it: _clusters(it) > 1 and it.units.width > 1 + (it.profile.k > 20),
     ),
     "scores": Plot(
         "Scores against k",
