@@ -51,6 +51,7 @@ def run(
     Example:
         kmeans-cli run -i testdata -o output -k 6 --report report.html
     """
+    from kmeans_cli.engine.start import start_engine
     from kmeans_cli.engine.threads import ThreadEngine
     from kmeans_cli.pipeline.demo import run_demo
     from kmeans_cli.pipeline.kmeans import kmeans
@@ -64,11 +65,11 @@ def run(
     elif by:
         raise UsageError("--by adds a table to the report.", "Add --report FILE.html.")
     (kmeans if job.inputs else run_demo)(job, start, stopping)
-    engine = ThreadEngine(job.resources)
     if report:  # Before the printing, which a closed pipe may end.
-        reporting.report(open_result(job.output), request, engine)
+        with start_engine(job.resources) as engine:
+            reporting.report(open_result(job.output), request, engine)
     if not console.is_quiet():
-        _show(job.output, report, sample, engine)
+        _show(job.output, report, sample, ThreadEngine(job.resources))
 
 
 def _show(output: Path, report: Path | None, sample: int | None, engine: Any) -> None:
