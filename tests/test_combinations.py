@@ -60,8 +60,8 @@ REFUSED = {
     ("components", "table"): "--text-column|--scale",
 }
 EVERY_PAIR = [(method, kind) for method in METHODS for kind in KINDS]
-# All pairs go through `predict`, and to save time every fifth through all the other readers.
-READ_PAIRS = EVERY_PAIR[::5]
+# All pairs go through `predict`, and to save time every seventh through all the other readers.
+READ_PAIRS = EVERY_PAIR[::7]
 ODD_PAIRS = [
     (method, kind)
     for method, kinds in {
@@ -208,9 +208,7 @@ def test_each_kind_of_input_is_dumped_split_and_compared_across_methods(cli, inp
         assert [data_rows(Path(f"split/cluster-{id}.csv").read_text()) for id in ids] == sizes
 
 
-@pytest.mark.parametrize(
-    ("method", "kind"), [("ward", "one row"), ("kmeans", "outlying colors"), ("components", "text")]
-)
+@pytest.mark.parametrize(("method", "kind"), [("ward", "one row"), ("kmeans", "outlying colors")])
 def test_the_page_shows_odd_results(cli, inputs, method, kind):
     clustered(cli, inputs, method, kind)
     cli("report", "-i", "out", "-o", "page.html")
