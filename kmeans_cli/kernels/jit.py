@@ -52,7 +52,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
     """Zeros that start on a cache line. A vector that straddles two lines costs two loads."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
-    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
     return memory[start : start + size].view(dtype).reshape(shape)
 
 

@@ -102,7 +102,7 @@ def _list_part(
     """The rows whose last center is in the group, or else the others for which it may win."""
     count, start, travel = 0, group * len(bounds.labels), bounds.group_travel[group]
     for base in range(0, active, 64):
-        bits = 0
+        bits = np.int64(0)
         for i in range(base, min(base + 64, active)):
             row = fetch(chunk.rows, i)
             needed = fetch(chunk.home, i) == group
@@ -189,7 +189,7 @@ def screen(
         active = 0
         while row < total and active <= CHUNK - 64:
             # Bits first: a store whose place hangs on a comparison would hold up the next loads.
-            bits = 0
+            bits = np.int64(0)
             for i in range(min(64, total - row)):
                 travel = fetch(bounds.travel, fetch(bounds.labels, row + i))
                 bits |= np.int64(fetch(bounds.margins, row + i) <= travel) << i

@@ -48,7 +48,7 @@ def kmeans_plus_plus(
 def too_few_points(k: int, distinct: int) -> InputError:
     return InputError(
         f"{k} clusters were asked for, but the input has {counted(distinct, 'distinct point')}.",
-        f"Use -k {distinct} or lower.",
+        f"Use -k {distinct} or lower. Under cosine, rows of one direction are one point.",
     )
 
 

@@ -27,10 +27,10 @@ _DIRECTIONS_LOCK = threading.Lock()
 def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
     """Positions of the nearest centers, the first on a tie; and their terms, if at hand."""
     if can_code(block, targets):
-        rows = coded(block, targets)
+        held = coded(block, targets)
         search = block.cache.get("search")
-        if search is None or search.rows is not rows or search.count != targets.count:
-            search = block.cache["search"] = _Search(rows, targets)
+        if search is None or search.rows is not held or search.count != targets.count:
+            search = block.cache["search"] = _Search(held, targets)
         return search.run(block, targets)
     labels, terms = np.empty(len(block), np.int32), np.empty(len(block))
     if tanimoto.has_floors(block, targets):

@@ -106,11 +106,7 @@ class Output:
         self._require_no_input(rewritten, old)
         self._require_nothing_foreign(rewritten, set(old))
         if old and not self.overwrite:
-            what = (
-                {"result": "a result"}.get(earlier.kind, earlier.kind)
-                if earlier
-                else old[0].parent.name
-            )
+            what = manifest.named(earlier.kind) if earlier else old[0].parent.name
             raise StoreError(
                 f"{path} already holds {what}.", "Add -ow to replace it, or choose another -o."
             )

@@ -53,6 +53,7 @@ def run_job(
     reads = [*reads, *filter(None, [job.measure.inverse_covariance])]
     with open_output(job.output, job.overwrite, [*given.paths, *reads]) as output:
         earlier = open_result(job.start_from) if job.start_from else None
+        job = _with_outlier_rule_of(earlier, job) if earlier else job
         chosen = ("inputs", "reading", "measure", "marking", "seed", "start_from")
         settings = _plain({name: getattr(job, name) for name in chosen} | settings)
         state = [_signature(path) for path in reads], earlier and earlier.manifest.fingerprint
@@ -65,6 +66,15 @@ def run_job(
             method(Workspace(job, given, output, engine, earlier, settings, key))
         output.publish()
     events.note(f"Wrote {job.output}.", output=str(job.output))
+
+
+def _with_outlier_rule_of(earlier: Result, job: Job) -> Job:
+    """Unless it is given anew. Otherwise yesterday's outliers would all seem to have moved."""
+    rules = ("outlier_threshold", "outlier_quantile")
+    if any(getattr(job.marking, rule) is not None for rule in rules):
+        return job
+    inherited = {rule: earlier.summary["settings"]["marking"][rule] for rule in rules}
+    return dataclasses.replace(job, marking=dataclasses.replace(job.marking, **inherited))
 
 
 def _plain(value: Any) -> Any:

@@ -53,11 +53,11 @@ class SparseClusters(Clusters):
         vars(self).update(held, converged=np.ones(len(ids), bool), extra={})
 
     @cached_property
-    def centers(self) -> np.ndarray:  # type: ignore[override]
+    def centers(self) -> np.ndarray:
         return self._dense(self.sparse_centers)
 
     @cached_property
-    def radii(self) -> np.ndarray:  # type: ignore[override]
+    def radii(self) -> np.ndarray:
         return self._dense(self.sparse_radii)
 
     def _dense(self, matrix: Any) -> np.ndarray:

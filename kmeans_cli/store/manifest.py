@@ -120,13 +120,18 @@ def read(directory: Path, kind: str) -> Manifest:
     if not directory.exists():
         raise StoreError(f"{directory} does not exist.", "Check the path.")
     manifest = peek(directory)
+    hint = "Give the -o of a clustering command." if kind == "result" else "Check the path."
     if manifest is None:
-        raise StoreError(f"{directory} holds no {kind} written by kmeans-cli.", "Check the path.")
+        raise StoreError(f"{directory} holds no {kind} written by kmeans-cli.", hint)
     if manifest.kind != kind:
-        raise StoreError(f"{directory} holds {manifest.kind}, not {kind}.", "Check the path.")
+        raise StoreError(f"{directory} holds {named(manifest.kind)}, not {named(kind)}.", hint)
     if not (directory / SUCCESS).exists():
         raise StoreError(f"{directory} is unfinished: it has no {SUCCESS}.", _REMAKE)
     return manifest
+
+
+def named(kind: str) -> str:
+    return {"result": "a result", "group": "canopies"}.get(kind, kind)
 
 
 def is_whole(directory: Path) -> bool:

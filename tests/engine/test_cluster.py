@@ -126,7 +126,11 @@ def test_a_killed_driver_resumes_even_after_the_scheduler_was_away(cli, cluster)
 
     before_each_block(cluster, wait_from_the_fourth_pass)
     job = [*LONG_JOB[:-1], "-o", "there", "--resume"]
-    driver = subprocess.Popen([sys.executable, "-m", "kmeans_cli", *job, "-q", *cluster.flag])
+    with_short_blocks = (
+        "from kmeans_cli import blocks; blocks._FEWEST_NARROW_ROWS = 0\n"
+        "from kmeans_cli.cli.main import main; main()"
+    )
+    driver = subprocess.Popen([sys.executable, "-c", with_short_blocks, *job, "-q", *cluster.flag])
     try:
         wait_until(lambda: any(fourth[0].glob(fourth[1])) or driver.poll() is not None)
     finally:

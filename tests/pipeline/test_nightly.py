@@ -105,6 +105,14 @@ def test_from_keeps_the_airline_customers_in_their_clusters(cli, reference):
     assert moved_after_dropping_one_percent(cli, header, lines) < 0.01
 
 
+def test_from_keeps_the_outlier_rule(cli):
+    write_blobs("in.txt")
+    cli("run", "-i", "in.txt", "-o", "out", "-k", 3, "--outlier-quantile", 0.9, "-q")
+    cli("run", "-i", "in.txt", "-o", "out", "--from", "out", "-ow", "--max-moved", 0, "-q")
+
+    assert summary("out")["outliers"] == 30
+
+
 def test_from_keeps_ids_with_gaps(cli):
     Path("in.txt").write_text("0\n50\n51\n100\n101\n")
     cli("canopy", "-i", "in.txt", "-o", "first", "-t1", 9, "-t2", 9, "-cf", 1)
