@@ -40,6 +40,7 @@ BOX = 16383.0  # For the others: a difference inside this range fits an int16.
 OUTSIDE = 1  # The low bit of a vector's tag. The other bits hold half its code's squared length.
 INDEX_MASK = 255  # Low bits of a score that a search may overwrite with a center's number.
 FARTHEST = 2**31 - 1
+PADDING = 2**30  # An unused slot's offset is at least this.
 
 
 class Codes(NamedTuple):
@@ -110,12 +111,12 @@ def _step(kind: int, gain: int, total: Any, centers: Any, word: Any) -> Any:
 
 
 @helper
-def _tile(kind: int, codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
+def _tile(kind: int, codes: Codes, rows: Any, panels: Panels, panel: int, lanes: Any) -> Any:
     count, gain = codes.words.shape[1], codes.gain
-    offsets = load(panels.offsets, panel * PANEL, PANEL)
-    a = b = c = d = splat(np.int32(0), PANEL) if kind == LARGEST else offsets
+    offsets = load(panels.offsets, panel * PANEL, lanes)
+    a = b = c = d = offsets & 0 if kind == LARGEST else offsets
     for word in range(count):
-        centers = load(panels.words, (panel * count + word) * PANEL, PANEL)
+        centers = load(panels.words, (panel * count + word) * PANEL, lanes)
         a = _step(kind, gain, a, centers, fetch(codes.words, rows[0] * count + word))
         b = _step(kind, gain, b, centers, fetch(codes.words, rows[1] * count + word))
         c = _step(kind, gain, c, centers, fetch(codes.words, rows[2] * count + word))
@@ -132,13 +133,13 @@ def _larger_half(pairs: Any) -> Any:
 
 
 @helper
-def score_panel(codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
-    """A vector of scores for each of four rows. Scores order centers as code distances do."""
+def score_panel(codes: Codes, rows: Any, panels: Panels, panel: int, lanes: Any) -> Any:
+    """A vector of scores for each of four rows, for as many centers as `lanes` has lanes."""
     if codes.kind == SQUARES:
-        return _tile(SQUARES, codes, rows, panels, panel)
+        return _tile(SQUARES, codes, rows, panels, panel, lanes)
     if codes.kind == ABSOLUTE:
-        return _tile(ABSOLUTE, codes, rows, panels, panel)
-    return _tile(LARGEST, codes, rows, panels, panel)
+        return _tile(ABSOLUTE, codes, rows, panels, panel, lanes)
+    return _tile(LARGEST, codes, rows, panels, panel, lanes)
 
 
 @helper
@@ -166,7 +167,7 @@ def highest_score(codes: Codes, tag: int, distance: float) -> Any:
     """No center within `distance` steps of the row scores higher than this."""
     reach = distance + codes.slack
     score = (reach * reach - (tag & ~OUTSIDE)) / 2 if codes.kind == SQUARES else reach * codes.gain
-    padding = FARTHEST if codes.kind == SQUARES else 2**30
+    padding = FARTHEST if codes.kind == SQUARES else PADDING
     return np.int32(min(score + 1, padding - 1.0))
 
 
@@ -177,7 +178,7 @@ def score_all(codes: Codes, panels: Panels, out: ndarray) -> None:
     for row in range(0, last + 1, 4):
         rows = row, min(row + 1, last), min(row + 2, last), min(row + 3, last)
         for panel in range(len(panels.words)):
-            scores = _tile(SQUARES, codes, rows, panels, panel)
+            scores = _tile(SQUARES, codes, rows, panels, panel, splat(0, PANEL))
             for i in range(4):
                 store(out, (row + i) * slots + panel * PANEL, scores[i])
 
@@ -188,7 +189,9 @@ def fill_panels(centers: Codes, panels: Panels) -> None:
     negate, words = centers.kind == SQUARES, centers.words.shape[1]
     for slot in range(len(panels.centers)):
         center, used = panels.centers[slot], slot < len(centers.words)
-        panels.offsets[slot] = centers.tags[center] >> 1 if used else FARTHEST if negate else 2**30
+        panels.offsets[slot] = (
+            centers.tags[center] >> 1 if used else FARTHEST if negate else PADDING
+        )
         for word in range(words if used else 0):
             pair = fetch(centers.words, center * words + word)
             negated = -(pair >> 16) << 16 | -pair & 0xFFFF

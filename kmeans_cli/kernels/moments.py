@@ -10,10 +10,11 @@ import math
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import fetch, load, prefetch, store, widen
+from kmeans_cli.kernels.simd import fetch, lanes_unequal, load, prefetch, store, widen
 
 # Rows of `grids`, and for the first four of each cluster's totals too.
 SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
@@ -153,6 +154,24 @@ def _split(value: Any, high_rounder: Any, low_rounder: Any) -> tuple[Any, Any]:
 
 
 @kernel
+def find_moves(old_labels: ndarray, labels: ndarray, moved: ndarray, touched: ndarray) -> int:
+    """List the rows whose label has changed, mark their old and new clusters, and count them."""
+    count = 0
+    for start in range(0, len(labels), 32):
+        bits = (1 << min(32, len(labels) - start)) - 1
+        if start + 32 <= len(labels):
+            bits = lanes_unequal(load(old_labels, start, 32), load(labels, start, 32))
+        while bits:
+            row = start + trailing_zeros(bits)
+            bits &= bits - 1
+            if old_labels[row] != labels[row]:
+                touched[old_labels[row]] = touched[labels[row]] = True
+                moved[count] = row
+                count += 1
+    return count
+
+
+@kernel
 def move_rows(
     values: ndarray,
     moved: ndarray,
@@ -162,13 +181,12 @@ def move_rows(
     counts: ndarray,
     totals: ndarray,
     last_row: ndarray,
-    touched: ndarray,
 ) -> None:
     """Move rows between the totals (clusters, 4, padded width) of their old and new clusters.
 
     The width is padded to a multiple of 4. Those lanes read on into the next row, and what they
     add up is ignored; the block's last rows are read from a padded copy, `last_row`.
-    An old label of -1 means that the row is new.
+    An old label of -1 means that the row is new. `old_labels` is brought up to date.
     """
     width, padded = values.shape[1], grids.shape[1]
     for i in range(len(moved)):
@@ -178,7 +196,7 @@ def move_rows(
         if start + padded > values.size:
             source, start = last_row, start - (values.size - padded)
         old, new = old_labels[row], labels[row]
-        touched[old] = touched[new] = True
+        old_labels[row] = new
         counts[new] += 1
         if old >= 0:
             counts[old] -= 1

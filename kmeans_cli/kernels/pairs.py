@@ -5,7 +5,7 @@ from numpy import ndarray
 
 from kmeans_cli.kernels.codes import PANEL, Codes, Panels, highest_score, score_panel
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import fetch, lanes_at_most, store
+from kmeans_cli.kernels.simd import fetch, lanes_at_most, splat, store
 
 
 @helper
@@ -35,7 +35,7 @@ def list_pairs(
         first, second = _highest(codes, rows, reaches, i), _highest(codes, rows, reaches, j)
         third, fourth = _highest(codes, rows, reaches, k), _highest(codes, rows, reaches, m)
         for panel in range(len(panels.words)):
-            a, b, c, d = score_panel(codes, four, panels, panel)
+            a, b, c, d = score_panel(codes, four, panels, panel, splat(0, PANEL))
             near = (
                 lanes_at_most(a, first) | lanes_at_most(b, second) << 32,
                 lanes_at_most(c, third) | lanes_at_most(d, fourth) << 32,

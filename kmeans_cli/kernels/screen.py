@@ -6,7 +6,7 @@ group of centers and skips whole groups (Ding et al. 2015, "Yinyang K-Means"). B
 with the travel so far added, so that a skipped row needs no update.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -16,6 +16,7 @@ from kmeans_cli.kernels.codes import (
     FARTHEST,
     INDEX_MASK,
     OUTSIDE,
+    PADDING,
     PANEL,
     Codes,
     Panels,
@@ -26,7 +27,9 @@ from kmeans_cli.kernels.codes import (
 from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.simd import (
     fetch,
+    gather,
     keep_least_two,
+    lanes_at_most,
     least_two_of_four,
     load,
     prefetch,
@@ -44,10 +47,11 @@ _LANE_NUMBERS = np.arange(PANEL, dtype=np.int32)
 
 
 class Bounds(NamedTuple):
+    # Rows are filled up to a multiple of 64, with margins that never run out.
     labels: ndarray  # (rows,) int32
     margins: ndarray  # (rows,) float32
     floors: ndarray  # (groups, rows) float32: the least distance to each group; empty for one group
-    travel: ndarray  # (centers,) how much of a member's margin the moves so far may have used up
+    travel: ndarray  # (centers,) float32: how much of a member's margin the moves may have used
     group_travel: ndarray  # (groups,)
     group_of: ndarray  # (centers,) int32
     group_panels: int
@@ -67,9 +71,20 @@ class Scored(NamedTuple):
 
 
 @helper
+def _meet(firsts: Any, seconds: Any, scores: Any, numbers: Any) -> Any:
+    a, a2 = keep_least_two(firsts[0], seconds[0], scores[0] & ~INDEX_MASK | numbers)
+    b, b2 = keep_least_two(firsts[1], seconds[1], scores[1] & ~INDEX_MASK | numbers)
+    c, c2 = keep_least_two(firsts[2], seconds[2], scores[2] & ~INDEX_MASK | numbers)
+    d, d2 = keep_least_two(firsts[3], seconds[3], scores[3] & ~INDEX_MASK | numbers)
+    return (a, b, c, d), (a2, b2, c2, d2)
+
+
+@helper
 def _score(codes: Codes, panels: Panels, first: int, stop: int, rows: Scored, count: int) -> None:
     """Find the rows' two best scores in these panels, with the slot in their index bits."""
-    words = codes.words.shape[1]
+    words, far = codes.words.shape[1], splat(np.int32(FARTHEST), _HALF)
+    # A last panel that is half empty takes half the work.
+    whole = stop - (panels.offsets[stop * PANEL - _HALF] >= PADDING)
     for spare in range(count, count + 3):  # The last tile is filled up with a row of no account.
         store(rows.rows, spare, 0)
     for at in range(0, count, 4):
@@ -81,16 +96,17 @@ def _score(codes: Codes, panels: Panels, first: int, stop: int, rows: Scored, co
         )
         for i in range(4):
             prefetch(codes.words, fetch(rows.rows, at + i + 24) * words)
-        a = a2 = b = b2 = c = c2 = d = d2 = splat(np.int32(FARTHEST), _HALF)
+        firsts = seconds = far, far, far, far
         numbers = load(_LANE_NUMBERS, 0, PANEL)
-        for panel in range(first, stop):
-            scores = score_panel(codes, four, panels, panel)
-            a, a2 = keep_least_two(a, a2, scores[0] & ~INDEX_MASK | numbers)
-            b, b2 = keep_least_two(b, b2, scores[1] & ~INDEX_MASK | numbers)
-            c, c2 = keep_least_two(c, c2, scores[2] & ~INDEX_MASK | numbers)
-            d, d2 = keep_least_two(d, d2, scores[3] & ~INDEX_MASK | numbers)
+        for panel in range(first, whole):
+            scores = score_panel(codes, four, panels, panel, numbers)
+            firsts, seconds = _meet(firsts, seconds, scores, numbers)
             numbers = numbers + PANEL
-        best, second = least_two_of_four((a, b, c, d), (a2, b2, c2, d2))
+        if whole < stop:
+            last = load(_LANE_NUMBERS, 0, _HALF) + (whole - first) * PANEL
+            few = score_panel(codes, four, panels, whole, last)
+            firsts, seconds = _meet(firsts, seconds, few, last)
+        best, second = least_two_of_four(firsts, seconds)
         store(rows.best, at, best)
         store(rows.second, at, second)
 
@@ -163,7 +179,8 @@ def add_travel(bounds: Bounds, moves: ndarray, farthest: float, longest_in: ndar
         longest_in[group] = max(longest_in[group], move)
     for j in range(len(moves)):
         move = min(moves[j], farthest)
-        bounds.travel[j] += move + (second if move == longest else longest)
+        used = move + (second if move == longest else longest)
+        bounds.travel[j] = (bounds.travel[j] + used) / _ROUND_DOWN if used else bounds.travel[j]
     for group in range(len(longest_in)):
         bounds.group_travel[group] += longest_in[group]
 
@@ -190,9 +207,9 @@ def screen(
         while row < total and active <= CHUNK - 64:
             # Bits first: a store whose place hangs on a comparison would hold up the next loads.
             bits = np.int64(0)
-            for i in range(min(64, total - row)):
-                travel = fetch(bounds.travel, fetch(bounds.labels, row + i))
-                bits |= np.int64(fetch(bounds.margins, row + i) <= travel) << i
+            for i in range(0, 64, 8):
+                travel = gather(bounds.travel, bounds.labels, row + i)
+                bits |= lanes_at_most(load(bounds.margins, row + i, 8), travel) << i
             while bits:
                 store(chunk.rows, active, row + trailing_zeros(bits))
                 bits &= bits - 1

@@ -144,11 +144,14 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: A
 
 @intrinsic(prefer_literal=True)
 def load(typing: Any, array: Any, position: Any, lanes: Any) -> Any:
+    """`lanes` is a constant, or a vector of the wanted length."""
+
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
         return builder.load(_address(context, builder, signature, values, vector), align=1)
 
-    return Vector(array.dtype, lanes.literal_value)(array, position, lanes), emit
+    count = lanes.lanes if isinstance(lanes, Vector) else lanes.literal_value
+    return Vector(array.dtype, count)(array, position, lanes), emit
 
 
 @intrinsic
@@ -174,6 +177,27 @@ def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
         builder.store(stored, _address(context, builder, signature, values, stored.type), align=1)
 
     return types.void(array, position, value), emit
+
+
+@intrinsic
+def gather(typing: Any, array: Any, positions: Any, start: Any) -> Any:
+    """array[positions[start + i]] for 8 lanes, by single loads: many gather instructions are slower."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        table, listed = (
+            context.make_array(signature.args[n])(context, builder, values[n]).data for n in (0, 1)
+        )
+        result = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for lane in range(8):
+            position = builder.load(
+                builder.gep(listed, [builder.add(values[2], values[2].type(lane))])
+            )
+            result = builder.insert_element(
+                result, builder.load(builder.gep(table, [position])), _INT32(lane)
+            )
+        return result
+
+    return Vector(array.dtype, 8)(array, positions, types.intp), emit
 
 
 @intrinsic
@@ -271,11 +295,11 @@ def least_two_of_four(typing: Any, firsts: Any, seconds: Any) -> Any:
 
 @intrinsic
 def keep_least_two(typing: Any, first: Any, second: Any, new: Any) -> Any:
-    """Each lane's two least values so far, after meeting both halves of `new`."""
+    """Each lane's two least values so far, after meeting `new`, which may be twice as long."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         least, next_least = values[:2]
-        for start in (0, first.lanes):
+        for start in range(0, new.lanes, first.lanes):
             half = _pick(builder, values[2], range(start, start + first.lanes))
             next_least = _BINARY[min](builder, next_least, _BINARY[max](builder, least, half))
             least = _BINARY[min](builder, least, half)
@@ -284,16 +308,24 @@ def keep_least_two(typing: Any, first: Any, second: Any, new: Any) -> Any:
     return types.UniTuple(first, 2)(first, second, new), emit
 
 
-@intrinsic
-def lanes_at_most(typing: Any, a: Any, scalar: Any) -> Any:
-    """A bit for each lane of the integer vector `a` that is at most `scalar`."""
+def _comparison(symbol: str) -> Any:
+    @intrinsic
+    def compare(typing: Any, a: Any, b: Any) -> Any:
+        """A bit for each lane in which the comparison holds."""
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        other = _as_vector(context, builder, values[1], scalar, a)
-        bits = builder.bitcast(builder.icmp_signed("<=", values[0], other), ir.IntType(a.lanes))
-        return builder.zext(bits, ir.IntType(64))
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            other = _as_vector(context, builder, values[1], b, a)
+            test = builder.fcmp_ordered if _is_float(other) else builder.icmp_signed
+            bits = builder.bitcast(test(symbol, values[0], other), ir.IntType(a.lanes))
+            return builder.zext(bits, ir.IntType(64))
 
-    return types.int64(a, scalar), emit
+        return types.int64(a, b), emit
+
+    return compare
+
+
+lanes_at_most = _comparison("<=")
+lanes_unequal = _comparison("!=")
 
 
 def _reduction(function: Any, neighbors_first: bool) -> Any:

@@ -27,16 +27,18 @@ class Bounds:
         self._codes = codes
         order, groups = _grouped(centers.words.view(np.int16), np.arange(k), size), -(-k // size)
         self._panels = lay_out(centers, order)
+        padded = -(-count // 64) * 64
         self._state = kernels.Bounds(
-            labels=np.zeros(count, np.int32),
-            margins=np.full(count, -np.inf, np.float32),
-            floors=np.full((groups if groups > 1 else 0, count), -np.inf, np.float32),
-            travel=np.zeros(k),
+            labels=np.zeros(padded, np.int32),
+            margins=np.full(padded, -np.inf, np.float32),
+            floors=np.full((groups if groups > 1 else 0, padded), -np.inf, np.float32),
+            travel=np.zeros(k, np.float32),
             group_travel=np.zeros(groups),
             group_of=(np.argsort(order) // size).astype(np.int32),
             group_panels=group_panels,
         )
-        self.labels = self._state.labels
+        self._state.margins[count:] = np.inf
+        self.labels = self._state.labels[:count]
         self.nbytes = 8 * count + self._state.floors.nbytes + self._panels.words.nbytes
 
     def travel(self, moves: np.ndarray) -> None:
@@ -50,7 +52,7 @@ class Bounds:
         fill_panels(centers, panels)
         outside = centers.tags & OUTSIDE > 0
         if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
-            state.margins[outside[state.labels]] = -np.inf
+            state.margins[: len(self.labels)][outside[self.labels]] = -np.inf
         else:
             outside = outside[:0]
         unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))

@@ -66,7 +66,7 @@ class CodedRows:
         )
         # A few wild rows are left outside, rather than coarsening the step for all the others.
         edge = min(near[-1], 16 * near[len(near) * 95 // 100] or np.inf)
-        radius = 1.2 * max(edge + 2 * (edge - near[len(near) // 2]), far[len(far) // 2])
+        radius = 1.15 * max(2 * edge - near[len(near) // 2], far[len(far) // 2])
         # Steps stay well above the rounding of the exact distances that have the last word.
         floor = 0.05 if self._angular else 1e-140
         return origin, (kernels.BALL if self._kind == SQUARES else kernels.BOX) / max(radius, floor)

@@ -178,14 +178,16 @@ class _Tally:
 
     def update(self, block: Block, labels: np.ndarray) -> Moments:
         moments, k = self.moments, len(self.moments.counts)
-        moved = (labels != self._labels).nonzero()[0]
+        labels = readonly(np.ascontiguousarray(labels, np.int32))
         stale = np.zeros(k + 1, bool)  # The last entry takes the label -1.
+        moved = np.empty(len(labels), np.int32)
+        moved = moved[: kernels.find_moves(self._labels, labels, moved, stale)]
         if self._grids is None:
-            stale[labels[moved]] = stale[self._labels[moved]] = True
+            self._labels[:] = labels
         else:
             tally = self._grids, moments.counts, self._totals
             kernels.move_rows(
-                readonly(block.values), moved, self._labels, labels, *tally, self._last_row, stale
+                readonly(block.values), moved, self._labels, labels, *tally, self._last_row
             )
             kernels.read_totals(*tally, stale, moments.weights, moments.sums, moments.spreads)
         stale = stale[:k]
@@ -193,7 +195,6 @@ class _Tally:
             members, ends = _members(labels, None, stale)
             moments.counts[stale] = np.diff(ends, prepend=0)[stale]
             _sum_members(block, members, ends, stale, moments)
-        self._labels = labels
         return self._shown
 
 
