@@ -181,7 +181,7 @@ def store(typing: Any, array: Any, position: Any, value: Any) -> Any:
 
 @intrinsic
 def gather(typing: Any, array: Any, positions: Any, start: Any) -> Any:
-    """array[positions[start + i]] for 8 lanes, by single loads: many gather instructions are slower."""
+    """array[positions[start + i]] for 8 lanes, by single loads, which beat x86's gather."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         table, listed = (

@@ -25,14 +25,14 @@ def seal_result(
 ) -> None:
     """Finish a result that was built in `directory` and will be moved to `published_as`."""
     manifest.write_json(directory / layout.SUMMARY, summary, indent=2)
-    place = vectors.directory.resolve()
-    if place.parent == directory.resolve():
-        place = published_as.resolve() / place.name
+    place, home = vectors.directory.resolve(), published_as.resolve()
+    # From outside: relative for when both are moved together, absolute for when the result is.
+    inside = place.parent in (directory.resolve(), home)
+    places = [place.name] if inside else [os.path.relpath(place, home), str(place)]
     details = {
         "final": final,
         "preparation": vectors.preparation,
-        # Relative for when both are moved together, and absolute for when only the result is.
-        "vectors": [os.path.relpath(place, published_as.resolve()), str(place)],
+        "vectors": places,
         "fingerprint": vectors.manifest.fingerprint,
     }
     children = [entry.name for entry in directory.iterdir() if entry.is_dir()]
@@ -64,7 +64,7 @@ class Result:
                 return Vectors(stored.directory)
         problem = "have changed since" if found else "are gone"
         raise StoreError(
-            f"{self.directory} was computed from the vectors in {places[1]}, which {problem}.",
+            f"{self.directory} was computed from the vectors in {places[-1]}, which {problem}.",
             "Put them back, or run the clustering again with -ow.",
         )
 

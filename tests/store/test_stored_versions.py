@@ -1,0 +1,33 @@
+"""Results of every format version open whole. The fixtures are never made again."""
+
+import io
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import kmeans_cli
+from kmeans_cli.store.manifest import FORMAT_VERSION
+from tests.results import points, summary
+
+STORED = Path(__file__).parents[1] / "fixtures" / "stored"
+RESULTS = sorted(path.parent.relative_to(STORED) for path in STORED.glob("*/*/summary.json"))
+
+
+def test_each_version_has_fixtures():
+    assert {path.parts[0] for path in RESULTS} == {f"v{n}" for n in range(1, FORMAT_VERSION + 1)}
+
+
+@pytest.mark.parametrize("result", RESULTS, ids=str)
+def test_a_stored_result_dumps_scores_and_predicts(cli, result):
+    shutil.copytree(STORED / result.parent, ".", dirs_exist_ok=True)
+    name, stored = result.name, points(result.name)
+    (source,) = summary(name)["settings"]["inputs"]
+
+    predicted = pd.read_csv(io.StringIO(cli("predict", "--model", name, "-i", source).stdout))
+
+    assert predicted["cluster"].tolist() == stored["cluster"]
+    assert predicted["distance"].tolist() == pytest.approx(stored["distance"], abs=1e-12)
+    assert kmeans_cli.load(name).labels.tolist() == stored["cluster"]
+    assert cli("clusterdump", "-i", name, "--evaluate").stdout.count("{n=") == summary(name)["k"]
