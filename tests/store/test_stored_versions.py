@@ -1,6 +1,5 @@
 """Results of every format version open whole. The fixtures are never made again."""
 
-import io
 import shutil
 from pathlib import Path
 
@@ -25,8 +24,9 @@ def test_a_stored_result_dumps_scores_and_predicts(cli, result):
     name, stored = result.name, points(result.name)
     (source,) = summary(name)["settings"]["inputs"]
 
-    predicted = pd.read_csv(io.StringIO(cli("predict", "--model", name, "-i", source).stdout))
+    cli("predict", "--model", name, "-i", source, "-o", "labels.parquet")
 
+    predicted = pd.read_parquet("labels.parquet")
     assert predicted["cluster"].tolist() == stored["cluster"]
     assert predicted["distance"].tolist() == pytest.approx(stored["distance"], abs=1e-12)
     assert kmeans_cli.load(name).labels.tolist() == stored["cluster"]
