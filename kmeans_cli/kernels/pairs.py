@@ -1,11 +1,22 @@
 """The pairs of a row and a center that codes cannot rule out, which exact distances then decide."""
 
+import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from kmeans_cli.kernels.codes import PANEL, Codes, Panels, highest_score, score_panel
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import fetch, lanes_at_most, splat, store
+from kmeans_cli.kernels.simd import (
+    fetch,
+    lane_sum,
+    lanes_at_most,
+    load,
+    pair_products,
+    splat,
+    store,
+)
+
+_LATE_LANES = np.repeat(np.array([0, -1], np.int32), PANEL)
 
 
 @helper
@@ -53,6 +64,42 @@ def list_pairs(
                         )
                         found += i <= last
     return len(rows), found
+
+
+@kernel
+def sift_pairs(
+    codes: Codes,
+    centers: Codes,
+    labels: ndarray,
+    reaches: ndarray,
+    pair_rows: ndarray,
+    pair_centers: ndarray,
+) -> int:
+    """Move to the front the pairs that codes put within reaches[row], apart from each row's own.
+
+    Return how many. It is for SQUARES, and for rows of at least PANEL words.
+    """
+    words, kept = codes.words.shape[1], 0
+    whole = words - words % PANEL
+    # The last load overlaps the one before, so its repeated lanes are masked.
+    fresh = load(_LATE_LANES, words - whole, PANEL)
+    for i in range(len(pair_rows)):
+        row, center = pair_rows[i], pair_centers[i]
+        if center != fetch(labels, row):
+            a, b = (row + 1) * words - PANEL, (center + 1) * words - PANEL
+            products = (
+                pair_products(load(codes.words, a, PANEL), load(centers.words, b, PANEL)) & fresh
+            )
+            for word in range(0, whole, PANEL):
+                x = load(codes.words, row * words + word, PANEL)
+                products = products + pair_products(
+                    x, load(centers.words, center * words + word, PANEL)
+                )
+            score = (fetch(centers.tags, center) >> 1) - lane_sum(products)
+            if score <= highest_score(codes, fetch(codes.tags, row), fetch(reaches, row)):
+                pair_rows[kept], pair_centers[kept] = row, center
+                kept += 1
+    return kept
 
 
 @kernel

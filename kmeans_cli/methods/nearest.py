@@ -12,15 +12,15 @@ import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import Codes
-from kmeans_cli.kernels.pairs import keep_nearest
+from kmeans_cli.kernels.pairs import keep_nearest, sift_pairs
 from kmeans_cli.methods import sketch, tanimoto
 from kmeans_cli.methods.bounds import Bounds
 from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs, sample_of
 from kmeans_cli.methods.targets import Targets
 
 _PIECE_PAIRS = 2**21
-# An exact distance takes as long as scoring this many centers from codes of the same width.
-_EXACT_COST = 16
+# A pair that sketches leave takes as long as scoring this many centers in a panel.
+_PAIR_COST = 6
 _DIRECTIONS_LOCK = threading.Lock()
 
 
@@ -139,16 +139,13 @@ class _Search:
         reaches = self.rows.steps_of(targets.paired_terms(block, labels[some], some))
         left = sum(len(rows) for rows, _ in possible_pairs(self._sketches, panels, some, reaches))
         share = short.words.shape[1] / centers.words.shape[1]
-        if share + _EXACT_COST * left / len(some) / self.count > 0.9:
+        if share + _PAIR_COST * left / len(some) / self.count > 0.9:
             return None
         least = targets.paired_terms(block, labels)
-        pairs = possible_pairs(self._sketches, panels, everyone, self.rows.steps_of(least))
-        others = (
-            (rows[new], found[new])
-            for rows, found in pairs
-            for new in [found != self._labels[rows]]
-        )
-        _decide(block, targets, others, labels, least)
+        reaches = self.rows.steps_of(least)
+        for rows, found in possible_pairs(self._sketches, panels, everyone, reaches):
+            kept = sift_pairs(self.rows.codes, centers, self._labels, reaches, rows, found)
+            _decide(block, targets, [(rows[:kept], found[:kept])], labels, least)
         return labels, least
 
 

@@ -23,7 +23,7 @@ def summary(output):
 
 def predicted(cli, *flags, **options):
     printed = cli("predict", "--model", "out", *flags, **options).stdout
-    return pd.read_csv(io.StringIO(printed), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(printed))
 
 
 def test_a_case_worked_by_hand(cli):

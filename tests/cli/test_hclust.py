@@ -34,7 +34,7 @@ def clusters(output):
 
 def predicted(cli, output, path):
     printed = cli("predict", "--model", output, "-i", path).stdout
-    return pd.read_csv(io.StringIO(printed), float_precision="round_trip")
+    return pd.read_csv(io.StringIO(printed))
 
 
 @pytest.fixture

@@ -19,7 +19,7 @@ SMALL = 'id,x,y,note\n007,0,0,=SUM(A1)\n=2+2,-1,0,plain\nA9,50,50,-3\nB,51,50,"a
 
 
 def frame(text):
-    return pd.read_csv(io.StringIO(text), dtype={"id": str}, float_precision="round_trip")
+    return pd.read_csv(io.StringIO(text), dtype={"id": str})
 
 
 def write_blobs(rows=300, name="in.csv"):
