@@ -18,7 +18,8 @@ from kmeans_cli.blocks import Matrix
 from kmeans_cli.report.numbers import EVERY_DIGIT, java_number
 from kmeans_cli.store.arrays import from_strings, from_utf8
 
-_FEW = 10_000
+_FEW = 20_000
+_values_so_far = 0
 _VALUES_AT_ONCE = 2**18
 _LONGEST_NUMBER = 26
 # Every character that an escape changes holds one of these bytes.
@@ -56,7 +57,7 @@ class VectorStyle:
         if self.labelled == "gaps":
             labelled |= np.diff(starts) < width
             labelled[np.searchsorted(starts, np.flatnonzero(data == 0), "right") - 1] = True
-        quick = len(data) > _FEW and np.isfinite(data).all()
+        quick = not _still_few(len(data)) and np.isfinite(data).all()
         return (self._compiled if quick else self._by_hand)(data, columns, starts, labelled)
 
     def _by_hand(
@@ -100,6 +101,13 @@ class VectorStyle:
         return from_strings([self.between, *self.around, *(self.labels or ())])
 
 
+def _still_few(values: int) -> bool:
+    """Counted over the process, because a long dump of wide rows comes in small pieces."""
+    global _values_so_far
+    _values_so_far += values
+    return _values_so_far <= _FEW
+
+
 def rows_at_once(values_per_row: float) -> int:
     return max(1, int(_VALUES_AT_ONCE / (values_per_row + 8)))  # The rest of a line counts too.
 
@@ -130,7 +138,7 @@ def blanked(texts: pa.Array, where: np.ndarray) -> pa.Array:
 def joined(*pieces: pa.Array | str) -> pa.Array:
     """Each row's pieces end to end. A plain string is the same in all rows."""
     arrays = [piece for piece in pieces if not isinstance(piece, str)]
-    if len(arrays[0]) * len(pieces) <= _FEW:
+    if _still_few(len(arrays[0]) * len(pieces)):
         lists = [itertools.repeat(p) if isinstance(p, str) else p.to_pylist() for p in pieces]
         return from_strings(list(map("".join, zip(*lists, strict=False))))
     import pyarrow.compute as pc
