@@ -6,11 +6,9 @@ import asyncio
 import contextlib
 import json
 import logging
-import os
 import pickle
 import pkgutil
 import re
-import tempfile
 import time
 import uuid
 import warnings
@@ -25,13 +23,12 @@ from distributed.versions import VersionMismatchWarning
 
 from kmeans_cli import events
 from kmeans_cli.engine import worker
+from kmeans_cli.engine.local_cluster import local_cluster
 from kmeans_cli.engine.parcels import Answer
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.errors import ClusterError, UsageError
 from kmeans_cli.version import VERSION
 
-_LOOPBACK = "127.0.0.1"
-_MOST_LOCAL_WORKERS = 256
 _LOOK_SECONDS = 0.5  # How often to ask who has joined or left.
 _RESUME = "Run again with --resume to go on from the last finished step."
 
@@ -42,11 +39,14 @@ def open_connection(resources: Resources) -> Iterator[Connection]:
     with contextlib.ExitStack() as stack:
         stack.enter_context(_quiet_dask())
         if given.startswith("local:"):
-            address = stack.enter_context(_local_cluster(given, resources))
+            cluster = stack.enter_context(local_cluster(given, resources))
+            address, security = cluster.scheduler_address, cluster.security
         else:
-            address = _address(given)
+            address, security = _address(given), None  # TLS then comes from Dask's configuration.
         try:
-            client = distributed.Client(address, set_as_default=False, name="kmeans-cli")
+            client = distributed.Client(
+                address, security=security, set_as_default=False, name="kmeans-cli"
+            )
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise ClusterError(
                 f"No Dask scheduler answers at {address}: {str(error).rstrip('.')}.",
@@ -60,7 +60,8 @@ def open_connection(resources: Resources) -> Iterator[Connection]:
 
 def _address(given: str) -> str:
     if not Path(given).is_file():
-        if not re.fullmatch(r"((tcp|tls)://)?[^/\s]+:\d{1,5}/?", given):
+        found = re.fullmatch(r"(?:tcp://|tls://)?[^/\s]+:([0-9]{1,5})/?", given)
+        if not found or int(found[1]) >= 2**16:  # A larger port would wrap around to another.
             raise UsageError(
                 f"--scheduler {given} is neither an address nor a file.",
                 "Give tcp://HOST:PORT, tls://HOST:PORT, a scheduler file, or local:N.",
@@ -71,38 +72,6 @@ def _address(given: str) -> str:
     except (ValueError, KeyError, TypeError, RecursionError):
         hint = "`dask scheduler --scheduler-file FILE` writes one."
         raise UsageError(f"{given} is not a scheduler file.", hint) from None
-
-
-@contextlib.contextmanager
-def _local_cluster(given: str, resources: Resources) -> Iterator[str]:
-    count = int(found[1]) if (found := re.fullmatch("local:([0-9]{1,9})", given)) else 0
-    if not 1 <= count <= _MOST_LOCAL_WORKERS:
-        message = f"In --scheduler {given}, the number of workers must be from 1 to "
-        raise UsageError(f"{message}{_MOST_LOCAL_WORKERS}.", "For example: --scheduler local:2")
-    # After a signal, multiprocessing would report the semaphores that it then cleans up.
-    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    with (
-        tempfile.TemporaryDirectory(prefix="kmeans-cli-", ignore_cleanup_errors=True) as scratch,
-        # The limit only sizes the caches: Dask must not stop a worker that one process could be.
-        dask.config.set(
-            {f"distributed.worker.memory.{step}": False for step in ("pause", "terminate")}
-            | {"temporary-directory": scratch, "distributed.worker.profile.enabled": False}
-        ),
-        distributed.LocalCluster(
-            n_workers=count,
-            threads_per_worker=max(1, resources.threads // count),
-            memory_limit=max(2**30, 2 * resources.memory // count),
-            host=_LOOPBACK,
-            scheduler_port=0,
-            dashboard_address=None,
-            # Without a dashboard, Dask still serves a status page, by default on a fixed port.
-            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            # Ctrl-C reaches the workers too, but it is for the driver to stop them.
-            preload=["import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"],
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-    ):
-        yield cluster.scheduler_address
 
 
 @contextlib.contextmanager
