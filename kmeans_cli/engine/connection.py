@@ -13,7 +13,8 @@ import time
 import uuid
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, wait
+from concurrent.futures import CancelledError, Future, wait
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -91,10 +92,20 @@ def _quiet_dask() -> Iterator[None]:
             log.setLevel(level)
 
 
+@dataclass
+class Call:
+    """A task that is under way, with what it takes to submit it again."""
+
+    name: str
+    pickled: bytes
+    future: Any = None
+
+
 class Connection:
     def __init__(self, client: distributed.Client, address: str) -> None:
         self.client, self.address = client, address
         self._threads: dict[str, int] = {}
+        self._stalled: set[str] = set()
         self._looked = -_LOOK_SECONDS
         timeout = dask.config.get("distributed.comm.timeouts.connect")
         self._patience: float = dask.utils.parse_timedelta(timeout)
@@ -105,14 +116,9 @@ class Connection:
             return self._threads
         deadline = time.monotonic() + self._patience
         with self._explained():
-            while not (threads := self.client.nthreads()):
+            while not (threads := self._able_workers()):
                 if time.monotonic() > deadline:
-                    raise ClusterError(
-                        f"The scheduler at {self.address} has had no workers for "
-                        f"{self._patience:g} s.",
-                        f"Start some with `dask worker {self.address}`."
-                        + f" {_RESUME}" * bool(self._threads),
-                    )
+                    raise self._no_workers()
                 time.sleep(0.1)
             if joined := [address for address in threads if address not in self._threads]:
                 self._require_our_version(joined)
@@ -120,6 +126,28 @@ class Connection:
             events.note(f"The workers have changed: there are now {len(threads):,}.")
         self._threads, self._looked = threads, time.monotonic()
         return threads
+
+    def _able_workers(self) -> dict[str, int]:
+        """Without those that are paused and idle: nothing will free their memory."""
+        scheduler: Any = self.client.scheduler
+        threads, running = self.client.nthreads(), self.client.sync(scheduler.ncores_running)
+        stalled = set()
+        if paused := list(threads.keys() - running.keys()):
+            found = self.client.run(worker.is_stalled, workers=paused, on_error="ignore")
+            stalled = set(filter(found.get, paused))
+        for address in sorted(stalled - self._stalled):
+            events.warn(f"Dask has paused the worker at {address}, which is short of memory.")
+        self._stalled = stalled
+        return {address: count for address, count in threads.items() if address not in stalled}
+
+    def _no_workers(self) -> ClusterError:
+        kind, hint = "workers", f"Start some with `dask worker {self.address}`."
+        if self._stalled:
+            kind, hint = "running workers", "Start them with a higher --memory-limit."
+        return ClusterError(
+            f"The scheduler at {self.address} has had no {kind} for {self._patience:g} s.",
+            f"{hint} {_RESUME}" if self._threads else hint,
+        )
 
     def _require_our_version(self, addresses: list[str]) -> None:
         # By a function of Python's own, which works where ours cannot be imported.
@@ -132,33 +160,49 @@ class Connection:
                     address, theirs if isinstance(theirs, str) else None, VERSION
                 )
 
-    def submit(self, work: Callable, *arguments: Any, owner: str | None = None) -> Any:
+    def submit(self, work: Callable, *arguments: Any, owner: str | None = None) -> Call:
         """Call a function of `worker`. If the `owner` is gone, another worker steps in."""
-        call = pickle.dumps((work, arguments), pickle.HIGHEST_PROTOCOL)
+        call = Call(work.__name__, pickle.dumps((work, arguments), pickle.HIGHEST_PROTOCOL))
         with self._explained():
-            return self.client.submit(
-                worker.run,
-                VERSION,
-                call,
-                key=f"kmeans-{work.__name__}-{uuid.uuid4().hex}",
-                workers=owner and [owner],
-                allow_other_workers=bool(owner),
-            )
+            self._send(call, owner)
+        return call
 
-    def answers(self, futures: list[Any], what: str) -> tuple[list[Answer], int]:
+    def _send(self, call: Call, owner: str | None = None) -> None:
+        call.future = self.client.submit(
+            worker.run,
+            VERSION,
+            call.pickled,
+            key=f"kmeans-{call.name}-{uuid.uuid4().hex}",
+            workers=owner and [owner],
+            allow_other_workers=bool(owner),
+        )
+
+    def answers(self, calls: list[Call], what: str) -> tuple[list[Answer], int]:
         """Wait for them all. The second value is their size in bytes."""
-
-        async def gather() -> list[bytes]:
-            return await self.client.gather(futures, asynchronous=True)
-
         with self._explained(what):
-            loop: Any = self.client.loop
-            gathering = asyncio.run_coroutine_threadsafe(gather(), loop.asyncio_loop)
-            # Dask would wait for ever once the last worker has gone.
+            gathering = self._gather(calls)
+            # Dask would wait for ever for a paused worker, or once the last one has gone.
             while not wait([gathering], _LOOK_SECONDS).done:
                 self.workers()
+                if stuck := self._stuck(calls):
+                    for call in stuck:
+                        call.future.cancel()  # This ends the gathering too.
+                        self._send(call)
+                    gathering = self._gather(calls)
             pickled = gathering.result()
         return list(map(pickle.loads, pickled)), sum(map(len, pickled))
+
+    def _gather(self, calls: list[Call]) -> Future[list[bytes]]:
+        async def gather() -> list[bytes]:
+            return await self.client.gather([it.future for it in calls], asynchronous=True)
+
+        loop: Any = self.client.loop
+        return asyncio.run_coroutine_threadsafe(gather(), loop.asyncio_loop)
+
+    def _stuck(self, calls: list[Call]) -> list[Call]:
+        held = self.client.processing() if self._stalled else {}
+        keys = {key for address in self._stalled for key in held.get(address, ())}
+        return [call for call in calls if call.future.key in keys]
 
     @contextlib.contextmanager
     def _explained(self, what: str = "") -> Iterator[None]:

@@ -21,7 +21,7 @@ from kmeans_cli.errors import import_extra
 import_extra("distributed", "dask")
 
 from kmeans_cli.engine import worker  # noqa: E402  These two need the extra.
-from kmeans_cli.engine.connection import Connection, open_connection  # noqa: E402
+from kmeans_cli.engine.connection import Call, Connection, open_connection  # noqa: E402
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -70,7 +70,7 @@ class DaskEngine:
 
     def on_workers(self, task: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
         connection, parcel = self._connection, Parcel.of(task)
-        running: deque[tuple[Any, str]] = deque()
+        running: deque[tuple[Call, str]] = deque()
         for item in items:
             running.append((connection.submit(worker.on_item, parcel, Parcel.of(item)), str(item)))
             while len(running) > 2 * sum(connection.workers().values()):
@@ -79,14 +79,14 @@ class DaskEngine:
             yield self._result(*running.popleft())
 
     def on_one_worker(self, task: Callable[[Engine], T]) -> T:
-        future = self._connection.submit(worker.on_threads, self.resources.memory, Parcel.of(task))
-        return self._result(future, "a step that one worker does alone")
+        call = self._connection.submit(worker.on_threads, self.resources.memory, Parcel.of(task))
+        return self._result(call, "a step that one worker does alone")
 
     def local(self) -> ThreadEngine:
         return ThreadEngine(self.resources)
 
-    def _result(self, future: Any, what: str) -> Any:
-        ((result,),), _ = self._connection.answers([future], what)
+    def _result(self, call: Call, what: str) -> Any:
+        ((result,),), _ = self._connection.answers([call], what)
         return result
 
     def _pass(self, rows: Rows, task: Callable[[Block], Any], summed: bool) -> Iterator[Any]:
@@ -95,7 +95,7 @@ class DaskEngine:
             self._layout = _Layout(rows)
         layout, connection = self._layout, self._connection
         parcel, kind = Parcel.of(task), _kind(task)
-        rounds: deque[tuple[range, list[str], dict[str, Any]]] = deque()
+        rounds: deque[tuple[range, list[str], dict[str, Call]]] = deque()
         start = 0
         while rounds or start < len(layout.shards):
             while len(rounds) < 2 and start < len(layout.shards):
@@ -107,16 +107,16 @@ class DaskEngine:
                 for number, owner in zip(numbers, owners, strict=True):
                     shares[owner].append(layout.shards[number])
                 given = worker.on_shards, self.job, layout.parcel, parcel
-                futures = {
+                calls = {
                     owner: connection.submit(*given, share, summed, owner=owner)
                     for owner, share in shares.items()
                 }
-                rounds.append((numbers, owners, futures))
+                rounds.append((numbers, owners, calls))
                 start = numbers.stop
-            numbers, owners, futures = rounds.popleft()
-            answers, size = connection.answers(list(futures.values()), layout.describe(numbers))
+            numbers, owners, calls = rounds.popleft()
+            answers, size = connection.answers(list(calls.values()), layout.describe(numbers))
             self._shard_bytes[kind] = size / len(numbers)
-            found = dict(zip(futures, map(iter, answers), strict=True))
+            found = dict(zip(calls, map(iter, answers), strict=True))
             for owner in owners:
                 yield from next(found[owner])
 

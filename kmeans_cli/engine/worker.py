@@ -88,6 +88,10 @@ def _on_block(worker: Any, key: Any, keeper: BlockKeeper, task: Callable, span: 
     return keeper.run(task, span)
 
 
+def is_stalled(dask_worker: distributed.Worker) -> bool:
+    return dask_worker.status == distributed.Status.paused and not dask_worker.state.executing_count
+
+
 def forget(job: str) -> None:
     with _lock:
         _keepers.pop(job, None)

@@ -1,7 +1,10 @@
 """Jobs on a real cluster write the same bytes as one process does, whatever befalls the workers."""
 
+import asyncio
 import os
+import signal
 import socket
+import ssl
 import subprocess
 import sys
 import time
@@ -88,6 +91,61 @@ def test_losing_the_last_worker_is_an_error_and_keeps_the_work_so_far(cli, any_c
         failed = cli(*LONG_JOB, "-o", "out", *any_cluster.flag, exits=1)
     assert "has had no workers" in failed.stderr and "--resume" in failed.stderr
     assert "Resuming from clusters-" in cli(*LONG_JOB[:-1], "-o", "out", "--resume").stderr
+
+
+def test_a_paused_worker_is_worked_around_and_the_last_one_is_named(cli, cluster):
+    import dask
+    from distributed.core import Status
+
+    def pause(dask_worker):
+        """As for lack of memory, and at the worst time: once it has been given a task."""
+        plain = dask_worker.handle_stimulus
+
+        def handle(*stimuli):
+            if any(type(it).__name__ == "ComputeTaskEvent" for it in stimuli):
+                dask_worker.status = Status.paused
+            plain(*stimuli)
+
+        dask_worker.memory_manager.memory_pause_fraction = False
+        dask_worker.handle_stimulus = handle
+
+    def resume(dask_worker):
+        vars(dask_worker).pop("handle_stimulus", None)
+        dask_worker.status = Status.running
+
+    write_dense()
+    cli(*LONG_JOB, "-o", "here")
+    first, *others = cluster.workers
+    try:
+        cluster.client.run(pause, workers=[first])
+        said = cli(*LONG_JOB[:-1], "-o", "there", *cluster.flag).stderr
+        cluster.client.run(pause, workers=others)
+        with dask.config.set(IMPATIENT):
+            failed = cli(*LONG_JOB, "-o", "none", *cluster.flag, exits=1)
+    finally:
+        cluster.client.run(resume)
+    assert f"paused the worker at {first}" in said
+    assert_same("here", "there")
+    assert "--memory-limit" in failed.stderr
+
+
+def test_a_worker_that_dies_while_writing_changes_nothing(cli, any_cluster):
+    def die_after_half_a_file():
+        from kmeans_cli.store import points
+
+        def write_table(path, table):
+            path.write_bytes(b"PAR1")
+            os.kill(os.getpid(), 9)
+
+        points.write_table = write_table
+
+    job = ["run", "-i", write_dense(), "-k", "3", "--init", "random", "-x", "1", "-q"]
+    before = any_cluster.resize(2).workers
+    any_cluster.client.run(die_after_half_a_file, workers=before[:1])
+    cli(*job, "-o", "here")
+    cli(*job, "-o", "there", *any_cluster.flag)
+    assert any_cluster.workers == before[1:]
+    assert_same("here", "there")
 
 
 def test_a_worker_that_joins_gets_shards_and_changes_nothing(cli, any_cluster):
@@ -242,9 +300,9 @@ def test_a_path_that_workers_cannot_see_is_named(cli, cluster, hidden):
     assert not Path("out/_SUCCESS").exists()
 
 
-def test_local_workers_listen_on_loopback_only_and_end_with_the_job(cli):
+def test_local_workers_are_closed_to_others_and_end_with_the_job(cli):
     psutil = pytest.importorskip("psutil")
-    pytest.importorskip("distributed")
+    distributed = pytest.importorskip("distributed")
     me = psutil.Process()
     others, seen = set(me.children(recursive=True)), {}
 
@@ -253,6 +311,11 @@ def test_local_workers_listen_on_loopback_only_and_end_with_the_job(cli):
             started = set(me.children(recursive=True)) - others
             seen.update({it: it.net_connections() for it in started if it.net_connections()})
             seen[me] = me.net_connections()
+            address = record.getMessage().split()[-1].rstrip(".")
+            anyone = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            anyone.check_hostname, anyone.verify_mode = False, ssl.CERT_NONE
+            with pytest.raises((OSError, distributed.comm.tcp.FatalCommClosedError)):
+                asyncio.run(distributed.comm.connect(address, timeout=0.3, ssl_context=anyone))
         return True
 
     job = ["run", "-i", write_dense(rows=9000), "-k", "3", "-x", "2", "--init", "random"]
@@ -267,7 +330,25 @@ def test_local_workers_listen_on_loopback_only_and_end_with_the_job(cli):
     assert [process.is_running() for process in seen if process != me] == [False]
 
 
-@pytest.mark.parametrize("given", ["local:0", "local:x", "no-such-file", "http://x/y", "dense.csv"])
+def test_ctrl_c_is_quiet_while_local_workers_are_starting(tmp_path):
+    psutil = pytest.importorskip("psutil")
+    job = ["run", "-i", write_dense(tmp_path / "x.csv", 9), "-o", tmp_path / "out", "-k", "2", "-q"]
+    driver = psutil.Popen(
+        [sys.executable, "-m", "kmeans_cli", *job, "--scheduler", "local:1"],
+        env=os.environ | {"TMPDIR": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        start_new_session=True,
+    )
+    # The other child is multiprocessing's resource tracker, which is smaller.
+    wait_until(lambda: any(it.memory_info().rss > 2**25 for it in driver.children()[1:]))
+    os.killpg(driver.pid, signal.SIGINT)
+    assert driver.communicate()[1] == b""  # The pipe stays open while any worker lives.
+    assert driver.returncode == 130
+
+
+@pytest.mark.parametrize(
+    "given", ["local:0", "local:x", "no-such-file", "http://x/y", "127.0.0.1:65536", "dense.csv"]
+)
 def test_a_bad_scheduler_is_a_usage_error(cli, given):
     pytest.importorskip("distributed")
     job = ["run", "-i", write_dense(rows=9), "-o", "out", "-k", "2"]
