@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -24,7 +25,6 @@ _HINTS = {
     "gs": "Check the URI and Google's application default credentials.",
     "hdfs": "Check the URI, JAVA_HOME, HADOOP_HOME and CLASSPATH.",
 }
-_WILD = re.compile(r"[*?[]")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Store:
     @property
     def root(self) -> str:
         """What pyarrow puts before the path in a URI."""
-        return "" if self.scheme == "hdfs" else self.authority
+        return "" if self.scheme == "hdfs" else self.authority.removeprefix("anonymous@")
 
     @contextlib.contextmanager
     def explained(self, name: str) -> Iterator[None]:
@@ -77,7 +77,11 @@ class RemoteSource(Source):
 
     def _raw(self) -> IO[bytes]:
         with self._explained():
-            return file_system(self.store).open_input_file(self.key)
+            file = file_system(self.store).open_input_file(self.key)
+            if file.size() != self.size:  # Shares are cut by the size that was listed.
+                message = f"{self.name} has changed since this command began."
+                raise InputError(message, "Run it again once the input is complete.")
+            return file
 
     def _explained(self) -> Any:
         return self.store.explained(self.name)
@@ -90,18 +94,23 @@ def expand_uri(uri: str) -> list[Source]:
     if scheme.lower() not in _SCHEMES:
         message = f"{scheme}:// inputs cannot be read."
         raise UsageError(message, "Give a path, or an s3://, gs:// or hdfs:// URI.")
-    if re.search(":.*@", rest):  # The command line is stored with the result.
+    has_bucket = scheme.lower() != "hdfs"  # A name node may have a port, or be left out.
+    if re.match("[^/]*:.*@", rest if has_bucket else authority):  # A secret may hold a slash.
         message = f"This {scheme}:// URI holds a secret, which would be stored with the result."
         raise UsageError(message, "Put credentials in the environment.")
+    if has_bucket and not authority:
+        raise UsageError(f"{uri} names no bucket.", f"Give {scheme}://BUCKET/PATH.")
+    names = [name for name in path.split("/") if name]
     store, prefix = Store.named(_SCHEMES[scheme.lower()], authority), f"{scheme}://{authority}"
     with store.explained(uri):
-        found = _listed(store, [name for name in path.split("/") if name], uri)
+        found = _listed(store, names, uri)
     found.sort(key=lambda info: list(map(natural_key, info.path.split("/"))))
     sources: list[Source] = []
     for info in found:
-        name = prefix + info.path.removeprefix(store.root)
+        inside = info.path.removeprefix(store.root)
+        name, parts = prefix + inside, inside.split("/")[1:]
         listed = {"name": name, "size": info.size, "mtime_ns": info.mtime_ns}
-        walked = name.rstrip("/") != uri and not _WILD.search(path.rstrip("/").rpartition("/")[2])
+        walked = parts != names and (uri.endswith("/") or not _matches(parts, names))
         sources.append(
             RemoteSource(name, None, walked=walked, store=store, key=info.path, listed=listed)
         )
@@ -114,14 +123,16 @@ def _listed(store: Store, names: list[str], uri: str) -> list[Any]:
     if info.is_file:
         return [info]
     exists = info.type != fs.FileType.NotFound
-    fixed = next((at for at, name in enumerate(names) if not exists and _WILD.search(name)), None)
+    fixed = next((at for at, name in enumerate(names) if not exists and glob.has_magic(name)), None)
     if fixed is None and not exists:
         raise InputError(f"{uri} does not exist.", _HINTS[store.scheme])
     top = "/".join([store.root, *names[:fixed]])
     pattern = [] if fixed is None else names[fixed:]
     below = system.get_file_info(fs.FileSelector(top or "/", allow_not_found=True, recursive=True))
     parts = {it.path: tuple(it.path[len(top) + 1 :].split("/")) for it in below}
-    found = [it for it in below if it.is_file and _matches(parts[it.path], pattern)]
+    # A match stands for all that is in it, and a slash at the end asks for directories only.
+    wanted = [*pattern, "*", "**"] if uri.endswith("/") else [*pattern, "**"]
+    found = [it for it in below if it.is_file and _matches(parts[it.path], wanted)]
 
     @functools.cache
     def written(directory: str) -> set[str]:
@@ -142,9 +153,8 @@ def _listed(store: Store, names: list[str], uri: str) -> list[Any]:
 
 
 def _matches(names: Sequence[str], pattern: Sequence[str]) -> bool:
-    """Whether the pattern names this file, or a directory above it."""
     if not pattern or not names:
-        return not pattern and not any(map(is_hidden, names))
+        return not names and set(pattern) <= {"**"}
     if pattern[0] == "**":
         deeper = not is_hidden(names[0]) and _matches(names[1:], pattern)
         return deeper or _matches(names, pattern[1:])

@@ -9,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyarrow import fs
 
+from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.sources import find_sources
 from tests.engine.conftest import AWS
 from tests.engine.inputs import lines, points, write_dense
@@ -57,15 +58,37 @@ def test_workers_fetch_an_array_by_ranges(cli, cluster, on_cluster, s3):
     assert "cut off" in cli("vectorize", "-i", "s3://bucket/a.npy", "-o", "cut", exits=1).stderr
 
 
-@pytest.mark.parametrize("pattern", ["d", "d/p*", "d/*/*.csv", "d/**/*.csv", "d/p2.csv", "*/s?b"])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "d",
+        "d/p*",
+        "d/*",
+        "d/*/",
+        "d/*/*.csv",
+        "d/**",
+        "d/**/*.csv",
+        "d/p2.csv",
+        "*/s?b",
+        "d/q:1@2.txt",
+    ],
+)
 def test_directories_and_globs_follow_the_local_rules(cli, s3, pattern):
     hidden = ["_SUCCESS", ".p.crc", "_logs/s.csv", "out/_manifest.json"]
-    for name in ["p2.csv", "p10.csv", "q.txt", "sub/r.csv", *hidden]:
+    for name in ["p2.csv", "p10.csv", "q:1@2.txt", "sub/r.csv", *hidden]:
         Path("d", name).parent.mkdir(parents=True, exist_ok=True)
         Path("d", name).write_text("1")
         s3.objects[f"d/{name}"] = b"1"
-    wanted = [f"s3://bucket/{it.name}" for it in find_sources([pattern]) if "_logs" not in it.name]
-    assert [source.name for source in find_sources([f"s3://bucket/{pattern}"])] == wanted
+    wanted = [(f"s3://bucket/{it.name}", it.walked) for it in find_sources([pattern])]
+    assert [(it.name, it.walked) for it in find_sources([f"s3://bucket/{pattern}"])] == wanted
+
+
+def test_an_object_that_is_replaced_during_the_job_is_an_error(s3):
+    s3.objects["a.csv"] = b"1,1\n"
+    (source,) = find_sources(["s3://bucket/a.csv"])
+    s3.objects["a.csv"] = b"22,22\n"
+    with pytest.raises(InputError, match="has changed"):
+        source.open()
 
 
 def test_a_changed_object_is_not_resumed(cli, s3):
@@ -89,13 +112,19 @@ def test_failures_name_the_uri(cli, s3):
     assert "only raw input" in error("s3://bucket/data")
     assert "ftp:// inputs cannot be read" in error("ftp://bucket/a", 2)
     assert "hush" not in error("s3://dummy:hush@bucket/bad.csv", 2)
+    assert "sh@" not in error("s3://dummy:hu/sh@bucket/bad.csv", 2)
+    assert "names no bucket" in error("s3:///bucket/bad.csv", 2)
     s3.forbidden = True
     assert "s3://bucket/bad.csv cannot be read" in error("s3://bucket/bad.csv")
 
 
 @pytest.mark.parametrize(
     ("uri", "root", "key"),
-    [("gs://b/d/x.csv", "gs://b/", "b/d/x.csv"), ("hdfs://n:1/d/x.csv", "hdfs://n:1/", "d/x.csv")],
+    [
+        ("gs://b/d/x.csv", "gs://b/", "b/d/x.csv"),
+        ("gs://anonymous@b/x.csv", "gs://anonymous@b/", "b/x.csv"),
+        ("hdfs://n:1/d/x.csv", "hdfs://n:1/", "d/x.csv"),
+    ],
 )
 def test_other_schemes_ask_pyarrow_for_the_right_file(cli, monkeypatch, tmp_path, uri, root, key):
     asked = []
