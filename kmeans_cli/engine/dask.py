@@ -11,17 +11,13 @@ from typing import Any, TypeVar
 
 from kmeans_cli import events
 from kmeans_cli.blocks import Block, MemoryRows, Rows
+from kmeans_cli.engine import worker
+from kmeans_cli.engine.connection import Call, Connection, open_connection
 from kmeans_cli.engine.dataset import Engine, Span, shards
 from kmeans_cli.engine.parcels import Parcel
 from kmeans_cli.engine.placement import place
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.engine.threads import ThreadEngine
-from kmeans_cli.errors import import_extra
-
-import_extra("distributed", "dask")
-
-from kmeans_cli.engine import worker  # noqa: E402  These two need the extra.
-from kmeans_cli.engine.connection import Call, Connection, open_connection  # noqa: E402
 
 T = TypeVar("T")
 Item = TypeVar("Item")
