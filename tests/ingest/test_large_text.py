@@ -15,7 +15,7 @@ import pytest
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.errors import KMeansError
 from kmeans_cli.ingest import vectorize
-from kmeans_cli.ingest.formats import cells, delimited, lines, scanning
+from kmeans_cli.ingest.formats import cells, cutting, delimited, lines, scanning
 from kmeans_cli.ingest.formats.cells import Style
 from kmeans_cli.ingest.formats.layout import Layout
 from kmeans_cli.ingest.formats.reading import open_table
@@ -146,8 +146,8 @@ def test_a_cut_off_archive_is_an_error_with_a_line(read):
 
 def test_limits_are_refused(read, monkeypatch):
     assert "250,001 columns, and the limit is 250,000" in read.error("1," * 250_000 + "1\n")
-    monkeypatch.setattr(lines, "LONGEST_LINE", 2**20)
-    monkeypatch.setattr(lines, "STRETCH_BYTES", 2**16)
+    monkeypatch.setattr(cutting, "LONGEST_LINE", 2**20)
+    monkeypatch.setattr(cutting, "STRETCH_BYTES", 2**16)
     for start in ("", "1\n" * 200_000):
         assert "longer than the limit of 1 MiB" in read.error(start + "1" * 2**21)
 

@@ -39,8 +39,7 @@ class DelimitedTable(LineTable):
             layout = dataclasses.replace(layout, start=next(above, layout.start))
         self._layout = layout
         self._sample = grid.adopt(self, self._layout, rows)
-        if not self.sample_rows and not self.whole:
-            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        self.require_begun(self.sample_rows)
         usual = "," if delimiter == ";" else "."
         cells = itertools.chain.from_iterable(self._sample)
         self._style = detect_style(cells, usual, options.decimal)
@@ -63,11 +62,10 @@ class DelimitedTable(LineTable):
                 if len(rows) >= wanted:
                     break
         except Fault as fault:  # With rows enough to go on, reading reports it in its turn.
-            cut_by_head = isinstance(fault, dialect.Unfinished) and not self.whole
+            cut_by_head = isinstance(fault, dialect.Unfinished) and not self.cutter.whole
             if len(rows) < (2 if cut_by_head else 20):
                 raise
-        if not rows and not self.whole:
-            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        self.require_begun(rows)
         return rows
 
     def _find_layout(self, rows: Sequence[Row], options: InputOptions) -> Layout:
@@ -86,7 +84,7 @@ class DelimitedTable(LineTable):
             return None
         if layout.width == 2:  # The line could well be a point.
             lines = sum(bool(line.strip()) for line in self.head[layout.start :])
-            if count < max(3, lines) or count != lines + self.lines_after_head():
+            if count < max(3, lines) or count != lines + self.cutter.lines_after_head():
                 return None
         self._promised = count
         self.facts["Skipped"] = f"line {rows[0].line + 1}, the table's shape"

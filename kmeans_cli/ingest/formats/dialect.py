@@ -9,8 +9,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kmeans_cli.ingest.formats.cells import Kind, kind_of
+from kmeans_cli.ingest.formats.cutting import LONGEST_LINE
 from kmeans_cli.ingest.formats.layout import Row
-from kmeans_cli.ingest.formats.lines import LONGEST_LINE, unclosed_quote
+from kmeans_cli.ingest.formats.lines import unclosed_quote
 from kmeans_cli.ingest.formats.number_lists import BRACKETED, LIST
 from kmeans_cli.ingest.formats.tables import Fault
 

@@ -48,8 +48,7 @@ class JsonTable(LineTable):
             require_width(self.source.name, len(keys))
             if len(self._top) >= sample_length(len(keys)):
                 break
-        if not keys and not self.whole:
-            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        self.require_begun(keys)
         self.named = not self._top or 0 not in self._top[0]
         self._keys = list(keys if self.named else self._top[0])
         names = column_names([str(key) if self.named else "" for key in self._keys])

@@ -43,8 +43,7 @@ class SparseTable(LineTable):
             Column("comment", Kind.EMPTY),
         ]
         self._top = [row for _, row in _rows(self.head, self.first_line - 1)][: sample_length(3)]
-        if not self._top and not self.whole:
-            raise Fault(len(self.head), None, "no data has begun yet.", "Pass --skip-rows.")
+        self.require_begun(self._top)
         if any(comment for *_, comment in self._top):
             self.columns[2] = Column("comment", Kind.TEXT)
         self.sample_rows = len(self._top)

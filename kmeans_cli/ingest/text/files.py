@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.errors import InputError
-from kmeans_cli.ingest.formats.lines import LONGEST_LINE, STRETCH_BYTES
+from kmeans_cli.ingest.formats.cutting import LONGEST_LINE, STRETCH_BYTES
 from kmeans_cli.ingest.formats.stretches import beyond_ascii, guess_encoding
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings
@@ -31,12 +30,8 @@ def read_text(source: Source, encoding: str | None = None) -> str:
                     f"{source.name} is larger than a document's limit of {LONGEST_LINE >> 20} MiB.",
                     "If each line is a document, pass --format lines.",
                 )
-    if encoding is None:
-        wide = b"\0" in data  # Zeros may be UTF-16's.
-        with contextlib.suppress(UnicodeError):  # Guessing takes longer than all the rest.
-            if not wide:
-                return data.decode("utf-8-sig")
-        encoding = guess_encoding(source.name, data if wide else beyond_ascii(data))
+    # Zeros may be UTF-16's.
+    encoding = encoding or guess_encoding(source.name, data if 0 in data else beyond_ascii(data))
     try:
         return data.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
