@@ -24,13 +24,18 @@ class KRange:
     def __str__(self) -> str:
         return "auto" if self.auto else f"{self.low}..{self.high}"
 
-    def values(self, best: Callable[[], int], most: int) -> Iterator[int]:
-        """Each k to score, rising, and none above `most`. `best` gives the best k so far."""
+    def values(
+        self, best: Callable[[], int], most: int, better: Callable[[int], bool] = lambda k: False
+    ) -> Iterator[int]:
+        """Each k to score, rising, and none above `most`.
+
+        `best` gives the best k so far, and `better` says whether a far higher k would beat it.
+        """
         k, high = self.low, self.high
         while k <= min(high, most):
             yield k
-            if self.auto and k == high < _AUTO_MOST and 4 * best() > 3 * high:
-                high *= 2
+            if self.auto and k == high < _AUTO_MOST:
+                high *= 2 if 4 * best() > 3 * k or better(2 * k) or better(4 * k) else 1
             k += 1
 
 

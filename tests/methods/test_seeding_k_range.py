@@ -42,10 +42,22 @@ def test_the_best_k_has_the_result_s_own_cost_and_scikit_learn_s_index(rows):
     assert_allclose(best["calinski_harabasz"], calinski_harabasz_score(points, found.labels), 1e-9)
 
 
-def test_auto_widens_only_while_the_best_k_is_near_the_top():
+def test_auto_widens_while_the_best_k_is_near_the_top():
     few, many = cluster(blobs(4, 200), "auto"), cluster(blobs(70, 700), "auto")
     assert (len(few.centers), few.k_scores[-1]["k"]) == (4, 60)
     assert (len(many.centers), many.k_scores[-1]["k"]) == (70, 120)
+
+
+def test_auto_finds_many_clusters_whose_index_is_highest_at_first_for_a_low_k():
+    found = cluster(blobs(130, 2600, columns=20), "auto")
+    assert max(found.k_scores[:59], key=lambda score: score["calinski_harabasz"])["k"] < 10
+    assert len(found.centers) == 130
+
+
+def test_auto_does_not_widen_for_one_round_cloud_or_for_a_few_flags():
+    rng = np.random.default_rng(0)
+    for points in rng.normal(size=(2400, 3)), rng.integers(2, size=(2400, 8)):
+        assert cluster(points, "auto").k_scores[-1]["k"] == 60
 
 
 @pytest.mark.parametrize(
@@ -64,9 +76,26 @@ def test_the_true_k_is_found_with_other_options(options):
     assert len(cluster(blobs(5, 250), range(3, 8), **options).centers) == 5
 
 
-def test_one_column_is_not_cut_ever_finer():
+@pytest.mark.parametrize("constants", [0, 2])
+def test_one_varying_column_is_not_cut_ever_finer(constants):
     values = np.random.default_rng(0).normal(size=900) + np.arange(900) % 3 * 12
-    assert len(cluster(values, "auto").centers) == 3
+    points = np.column_stack([values, np.full((900, constants), 0.1)])
+    assert len(cluster(points, "auto").centers) == 3
+
+
+@pytest.mark.parametrize("measure", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("columns", [1, 2])
+def test_rounded_values_do_not_get_a_cluster_each(columns, measure):
+    rng = np.random.default_rng(0)
+    ages = np.array([[20, 70], [45, 30], [70, 50]]).repeat(300, axis=0)[:, :columns]
+    points = np.round(rng.normal(ages, 2 if columns == 1 else 0.7))
+    assert len(cluster(points, "auto", measure=measure).centers) == 3
+
+
+@pytest.mark.parametrize(("distinct", "columns"), [(20, 1), (70, 20)])
+def test_exact_repeats_of_scattered_points_get_a_cluster_each(distinct, columns):
+    points = np.random.default_rng(0).normal(size=(distinct, columns)).repeat(20, axis=0)
+    assert len(cluster(points, "auto").centers) == distinct
 
 
 def test_a_few_rows_do_not_get_a_cluster_each():
