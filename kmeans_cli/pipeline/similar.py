@@ -31,7 +31,7 @@ class Query:
     value: str | int
 
     def __str__(self) -> str:
-        return f"{self.column} {self.value!r}"
+        return f"{'number' if self.column == 'row' else 'id'} {self.value!r}"
 
     def matches(self, table: pa.Table) -> np.ndarray:
         if isinstance(self.value, int):
