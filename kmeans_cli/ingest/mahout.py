@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from kmeans_cli.ingest.sequencefile import MAGIC, Fields, SequenceFile, short_na
 from kmeans_cli.ingest.sources import Source, find_sources
 
 _DENSE, _SEQUENTIAL, _NAMED, _FLOAT32 = 1, 2, 4, 8
+_STORED: dict[int, np.dtype] = {0: np.dtype(">f8"), _FLOAT32: np.dtype(">f4")}
 LARGEST_SIZE = 2**24
 
 
-@dataclass(frozen=True)
-class Vector:
+class Vector(NamedTuple):
     size: int
     values: np.ndarray  # float32 or float64, as stored
     indices: np.ndarray | None  # rising; None where the vector is dense
@@ -144,7 +144,7 @@ def _vector(fields: Fields) -> Vector:
     flags, size = fields.take(1)[0], fields.varint()
     if flags > 15:
         raise ValueError("a vector has unknown flags")
-    stored = np.dtype(">f4" if flags & _FLOAT32 else ">f8")
+    stored = _STORED[flags & _FLOAT32]
     if flags & _DENSE:
         indices, values = None, np.frombuffer(fields.take(size * stored.itemsize), stored)
     else:
@@ -159,7 +159,7 @@ def _vector(fields: Fields) -> Vector:
         if pairs and (indices[-1] >= size or (indices[1:] == indices[:-1]).any()):
             raise ValueError("a vector has an impossible index")
     name = fields.utf() if flags & _NAMED else None
-    return Vector(size, values.astype(stored.newbyteorder("=")), indices, name)
+    return Vector(size, values.astype(stored.type), indices, name)
 
 
 def _centroid(fields: Fields) -> Vector:

@@ -16,6 +16,7 @@ from kmeans_cli.ingest.sources import Source
 
 MAGIC = b"SEQ\x06"
 LARGEST_RECORD = 2**28  # Hadoop writes blocks of about 1 MB.
+_NUMBERS = {code: struct.Struct(f">{code}") for code in "bHiqd"}
 DAMAGE = (ValueError, IndexError, EOFError, OSError, struct.error, zlib.error, pa.ArrowException)
 
 
@@ -33,7 +34,8 @@ class Fields:
         return data
 
     def number(self, code: str) -> Any:
-        return struct.unpack(">" + code, self.take(struct.calcsize(">" + code)))[0]
+        form = _NUMBERS[code]
+        return form.unpack(self.take(form.size))[0]
 
     def vint(self) -> int:
         """Hadoop's variable-length integer."""
@@ -75,7 +77,7 @@ class SequenceFile:
         self.name = source.name
         self.done = 0  # Records that were read to their end.
         self._stream = source.open()
-        self._fields = fields = Fields(self._stream)
+        self._fields = fields = Fields(io.BufferedReader(self._stream, 2**16))  # type: ignore[type-var]
         try:
             if fields.read(4) != MAGIC:
                 raise InputError(f"{self.name} is not a SequenceFile.", "Check the path.")

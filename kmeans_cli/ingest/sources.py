@@ -50,19 +50,22 @@ class Source:
     @property
     def size(self) -> int | None:
         """Bytes as stored, or None for a pipe, which can be read only once."""
-        signature = self.signature()
-        return None if signature is None else signature["size"]
+        if self.path is None:  # That of a URI was listed.
+            return (self.signature() or {}).get("size")
+        status = self._status(self.path)
+        return None if status is None else status.st_size
 
     def signature(self) -> dict[str, Any] | None:
         """What changes when the file does. Nothing can be known of a pipe."""
-        if self.path is None:
-            return None
-        with self._explained():
-            status = self.path.stat()
-        if not stat.S_ISREG(status.st_mode):
+        if self.path is None or (status := self._status(self.path)) is None:
             return None
         name = str(self.path.resolve())
         return {"name": name, "size": status.st_size, "mtime_ns": status.st_mtime_ns}
+
+    def _status(self, path: Path) -> os.stat_result | None:
+        with self._explained():
+            status = path.stat()
+        return status if stat.S_ISREG(status.st_mode) else None
 
     def head(self) -> bytes:
         """The first bytes after decompression. They stay to be read, even from a pipe."""

@@ -24,6 +24,8 @@ _DRESSED = re.compile(
     r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?P<exponent>[eE][-+]?\d+)?"
     rf" ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\)|(?P<after>-?))"
 )
+# The usual cell, which is told at a tenth of the cost. 1.234 is left out: it may be a thousand.
+_FRACTION = re.compile(r"-?[0-9]{1,99}([.,])(?:[0-9]{4,99}|[0-9][0-9]?)")
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     rf"\d{{1,4}}([-/.])\d\d?\1\d{{1,4}}(?![.\d])|\d{{4}}-\d\d$|\d\d?:\d\d"
@@ -106,6 +108,10 @@ def numbers(cells: Sequence[str], style: Style) -> tuple[np.ndarray, int | None]
 
 def kind_of(cell: str) -> Kind:
     """NUMBER under either decimal mark, EMPTY for what stands for no value, or TEXT."""
+    if _FRACTION.fullmatch(cell):
+        return Kind.NUMBER
+    if cell.count(".") > 1 and cell.count(",") > 1:  # A whole line, while its separator is sought.
+        return Kind.TEXT
     value = number(cell, _EITHER[0])
     if value is None and ("," in cell or "." in cell):
         value = number(cell, _EITHER[1])
@@ -135,15 +141,22 @@ def detect_style(cells: Iterable[str], usual: str, given: str | None) -> Style:
     marks = [mark for mark in ".," if mark in joined]
     votes = {".": 0, ",": 0}
     for cell in dict.fromkeys(cells) if marks else ():
-        if "." in cell or "," in cell:
-            point, comma = (number(cell, style) is not None for style in _EITHER)
-            if point != comma:
-                votes["." if point else ","] += 1
-                if len(marks) == 1 and votes[marks[0]] > 50:
-                    break
+        if mark := _proven_mark(cell):
+            votes[mark] += 1
+            if len(marks) == 1 and votes[marks[0]] > 50:
+                break
     if votes["."] == votes[","]:
         return Style(usual)
     return Style(max(votes, key=votes.__getitem__), settled=min(votes.values()) == 0)
+
+
+def _proven_mark(cell: str) -> str | None:
+    if fraction := _FRACTION.fullmatch(cell):
+        return fraction[1]
+    if "." not in cell and "," not in cell:
+        return None
+    point, comma = (number(cell, style) is not None for style in _EITHER)
+    return None if point == comma else "." if point else ","
 
 
 def shown(cell: str) -> str:

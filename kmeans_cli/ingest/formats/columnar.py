@@ -31,6 +31,8 @@ from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings, from_utf8, to_numpy
 
+_BATCH_VALUES = 2**24
+_CHUNK_BYTES = 2**26
 _LISTS = (
     pa.ListType,
     pa.LargeListType,
@@ -94,14 +96,21 @@ class ColumnarTable(Table):
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         wanted = sorted({*request.numbers, *request.labels, *request.kept}) or [0]
-        columns = {position: self.columns[position] for position in wanted}
-        length = max(1, min(2**16, CHUNK_VALUES // sum(it.size for it in columns.values())))
+        width = sum(self.columns[position].size for position in wanted)
+        # Each column of a batch has a cost of its own, so a wide table is not read by the chunk.
+        length = min(2**16, max(1, CHUNK_VALUES // width, min(1024, _BATCH_VALUES // width)))
+        types = self._top.schema.types
+        convert = Converter(
+            {at: (self.columns[at], types[at]) for at in wanted}, request, self._style
+        )
         with self._explained():
-            for batch in self.batches(wanted, length):
+            for batch in filter(len, self.batches(wanted, length)):
                 batch.validate(full=True)
-                for start in range(0, len(batch), length):
-                    rows = batch.slice(start, length)
-                    yield functools.partial(_convert, rows, columns, request, self._style)
+                # Long text shortens a chunk too: Arrow's strings hold 2 GiB at most.
+                fitting = len(batch) * _CHUNK_BYTES // max(1, batch.nbytes)
+                step = max(1, min(length, CHUNK_VALUES // width, fitting))
+                for start in range(0, len(batch), step):
+                    yield functools.partial(convert, batch.slice(start, step))
 
     def close(self) -> None:
         self.file.close()
@@ -152,27 +161,48 @@ def _column(name: str, field: pa.Field, top: pa.Array) -> Column:
     return Column(name, Kind.DATE if pa.types.is_temporal(kind) else Kind.OTHER)
 
 
-def _convert(
-    batch: pa.RecordBatch, columns: dict[int, Column], request: Request, style: Style
-) -> Chunk:
-    arrays = dict(zip(columns, batch.columns, strict=True))
-    short = all(columns[position].float32 for position in request.numbers)
-    dtype = np.dtype(np.float32 if short else np.float64)
-    parts = []
-    for position in request.numbers:
-        array, column = _plain(arrays[position]), columns[position]
+class Converter:
+    """Makes chunks of batches that hold the given columns, each with its position and type."""
+
+    def __init__(
+        self, columns: dict[int, tuple[Column, pa.DataType]], request: Request, style: Style
+    ) -> None:
+        self._request, self._style = request, style
+        self._places = {position: place for place, position in enumerate(columns)}
+        self._numbers = [self._places[position] for position in request.numbers]
+        self._columns = [columns[position][0] for position in request.numbers]
+        self._dtype = np.dtype("f4" if all(it.float32 for it in self._columns) else "f8")
+        types = {columns[position][1] for position in request.numbers}
+        self._tensor = bool(types) and all(
+            pa.types.is_integer(it) or it in (pa.float32(), pa.float64()) for it in types
+        )
+
+    def __call__(self, batch: pa.RecordBatch) -> Chunk:
+        labels = [as_labels(batch.column(self._places[at])) for at in self._request.labels]
+        kept = [_plain(batch.column(self._places[at])) for at in self._request.kept]
+        kept = [_as_string(array) if _is_text(array.type) else array for array in kept]
+        return Chunk(self._matrix(batch.select(self._numbers)), labels, kept, len(batch))
+
+    def _matrix(self, batch: pa.RecordBatch) -> np.ndarray:
+        if self._tensor:
+            return np.asarray(batch.to_tensor(null_to_nan=True).to_numpy(), self._dtype)
+        parts = list(map(self._part, self._request.numbers, self._columns, batch.columns))
+        nothing = np.empty((len(batch), 0), self._dtype)
+        return parts[0] if len(parts) == 1 else np.hstack([nothing, *parts])
+
+    def _part(self, position: int, column: Column, array: pa.Array) -> np.ndarray:
+        array, request = _plain(array), self._request
         if column.vector:
-            parts.append(_vectors(array, column.size, dtype, position, request.lenient))
-        elif _is_number(array.type) or pa.types.is_boolean(array.type):
-            parts.append(_floats(array, dtype)[:, None])
-        else:
-            cells = as_labels(array).to_pylist()
-            parts.append(grid.to_numbers(cells, range(len(cells)), [position], request, style))
-    numbers = parts[0] if len(parts) == 1 else np.hstack([np.empty((len(batch), 0), dtype), *parts])
-    labels = [as_labels(arrays[position]) for position in request.labels]
-    kept = [_plain(arrays[position]) for position in request.kept]
-    kept = [array.cast(pa.string()) if _is_text(array.type) else array for array in kept]
-    return Chunk(numbers, labels, kept, len(batch))
+            return _vectors(array, column.size, self._dtype, position, request.lenient)
+        if _is_number(array.type) or pa.types.is_boolean(array.type):
+            return _floats(array, self._dtype)[:, None]
+        cells = as_labels(array).to_pylist()
+        return grid.to_numbers(cells, range(len(cells)), [position], request, self._style)
+
+
+def _as_string(array: pa.Array) -> pa.Array:
+    """Arrow refuses to cast a slice that lies past 2 GiB of its parent's text, but not a copy."""
+    return (pa.concat_arrays([array]) if array.offset else array).cast(pa.string())
 
 
 def _floats(array: pa.Array, dtype: np.dtype) -> np.ndarray:
@@ -200,16 +230,20 @@ def _vectors(array: pa.Array, size: int, dtype: np.dtype, column: int, lenient: 
 
 
 def as_labels(array: pa.Array) -> pa.Array:
+    return pc.utf8_trim(as_text(array), " ")
+
+
+def as_text(array: pa.Array) -> pa.Array:
     """Any column as strings, with "" for null and NaN."""
     array = _plain(array)
     try:
-        text = array.cast(pa.string())
+        text = _as_string(array)
     except pa.ArrowException:  # Lists, structs, and bytes that are no text.
         return from_strings(list(map(_spelled, array.to_pylist())))
     if text.null_count or pa.types.is_floating(array.type):
         nothing = from_utf8(np.zeros(len(text) + 1, np.int32), b"")
         text = pc.if_else(array.is_null(nan_is_null=True), nothing, text)
-    return pc.utf8_trim(text, " ")
+    return text
 
 
 def _spelled(value: object) -> str:

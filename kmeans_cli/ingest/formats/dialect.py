@@ -18,6 +18,7 @@ from kmeans_cli.ingest.formats.tables import Fault
 BLANKS = " "
 NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", BLANKS: "blanks"}
 _CELL = re.compile(r'"((?:[^"]|"")*+)"(?![^ \t])|[^ \t]+')
+_RIVALS = re.compile(r'"|[^\S\r\n]')
 
 csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_LINE))
 
@@ -68,6 +69,8 @@ def detect_delimiter(lines: Sequence[str]) -> str:
     present = [each for each in "\t;|," if any(each in line for line in shown)]
     if not present:
         return BLANKS
+    if len(present) == 1 and _is_bare(shown, present[0]):
+        return present[0]
     trials = {each: _Trial(shown, each) for each in [*present, BLANKS]}
     blanks = trials.pop(BLANKS)
     most = max(trial.alike for trial in trials.values())
@@ -78,6 +81,11 @@ def detect_delimiter(lines: Sequence[str]) -> str:
     if blanks.width > 1 and blanks.all_numbers > trials[best].all_numbers:
         return BLANKS  # Columns aligned with both tabs and spaces, or 1,5 2,5.
     return best
+
+
+def _is_bare(lines: Sequence[str], delimiter: str) -> bool:
+    """Every line has the delimiter, and no blank or quote could make a rival of anything else."""
+    return all(delimiter in line.strip() and not _RIVALS.search(line) for line in lines)
 
 
 def _holds_vector(line: str) -> bool:

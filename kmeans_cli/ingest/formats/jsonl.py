@@ -61,7 +61,13 @@ class JsonTable(LineTable):
 
     def parser(self, request: Request) -> Callable[[Text], Chunk]:
         closed = self._every_number and not request.lenient
-        return functools.partial(_parse, self._keys, self.columns, closed, self._style, request)
+        plain = functools.partial(_parse, self._keys, self.columns, closed, self._style, request)
+        if not (request.compiled and self.named):
+            return plain
+        from kmeans_cli.ingest.formats import json_columns  # Late: it loads pyarrow.compute.
+
+        samples = {key: [record.get(key) for record in self._top] for key in self._keys}
+        return json_columns.parser(samples, self.columns, request, plain)
 
 
 def open_table(source: Source, options: InputOptions) -> JsonTable:

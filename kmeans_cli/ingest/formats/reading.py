@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
 import importlib
+import itertools
+import math
 import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,7 @@ from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.formats.tables import (
     Chunk,
     Fault,
+    Outcome,
     Piece,
     Request,
     Table,
@@ -29,14 +31,19 @@ from kmeans_cli.ingest.options import FORMATS, InputOptions
 from kmeans_cli.ingest.sources import Source, UnreadableError
 
 _WORTH_COMPILING = 2**20  # Bytes. Below this, Python has finished before a kernel is loaded.
+_WORTH_A_THREAD = 2**15
+_LONGEST_BUNDLE = 64
 
 
 def detect_format(source: Source) -> str:
     head = source.head()
-    found = [name for name, it in FORMATS.items() if it.magic and re.match(it.magic, head)]
-    found += [name for name, it in FORMATS.items() if head and source.suffix in it.suffixes]
-    found += [name for name, it in FORMATS.items() if it.looks and re.match(it.looks, head)]
-    return found[0] if found else "csv"
+    suffix, formats = source.suffix if head else "", FORMATS.items()
+    found = itertools.chain(
+        (name for name, it in formats if it.magic and re.match(it.magic, head)),
+        (name for name, it in formats if suffix in it.suffixes),
+        (name for name, it in formats if it.looks and re.match(it.looks, head)),
+    )
+    return next(found, "csv")
 
 
 def open_table(source: Source, options: InputOptions) -> Table:
@@ -97,10 +104,10 @@ class Input:
     def read(self, request_for: Callable[[Table], Request], engine: Engine) -> Iterator[Chunk]:
         """Every row, in chunks that are never empty."""
         started: deque[tuple[Table, Request, Piece | None]] = deque()
-        outcomes = engine.each(attempt, self._pieces(request_for, started))
+        outcomes = engine.each(_attempt_all, _bundled(self._pieces(request_for, started)))
         held: Chunk | None = None  # One chunk waits, until it is known whether it is the last.
         with contextlib.closing(outcomes):  # type: ignore[type-var]
-            for outcome in outcomes:
+            for outcome in itertools.chain.from_iterable(outcomes):
                 table, request, piece = started.popleft()
                 line = table.first_line + table.lines_read
                 try:
@@ -132,27 +139,31 @@ class Input:
         self,
         request_for: Callable[[Table], Request],
         started: deque[tuple[Table, Request, Piece | None]],
-    ) -> Iterator[Piece]:
-        """Each table's pieces and then a mark for its end, which an error takes the place of."""
+    ) -> Iterator[Piece | Outcome]:
+        """Each table's pieces and then a mark for its end, which an error takes the place of.
+
+        A tiny table is read at once: handing it to a thread would cost more.
+        """
         large = self._is_large()
         table = self.first
         try:
             for table in self._tables():
                 request = request_for(table)
-                small = table.known_size is not None and table.known_size <= _WORTH_COMPILING
-                request = dataclasses.replace(request, compiled=large or not small)
+                size = math.inf if table.known_size is None else table.known_size
+                request = dataclasses.replace(request, compiled=large or size > _WORTH_COMPILING)
                 _tell(table)
                 for piece in table.pieces(request):
                     started.append((table, request, piece))
-                    yield piece
+                    yield attempt(piece) if size <= _WORTH_A_THREAD else piece
                 started.append((table, request, None))
-                yield _nothing
+                yield Chunk(np.empty((0, 0)), [], [], span=0)
         except InputError as error:
             started.append((table, Request(), None))
-            yield functools.partial(ready, error)
+            yield error
 
     def _is_large(self) -> bool:
-        return sum(source.size or 0 for source in self._sources) > _WORTH_COMPILING
+        totals = itertools.accumulate(source.size or 0 for source in self._sources)
+        return any(total > _WORTH_COMPILING for total in totals)
 
     def _tables(self) -> Iterator[Table]:
         while self._waiting:
@@ -180,8 +191,19 @@ class OneTable(Input):
         return True  # A worker loads the kernels once for all its files.
 
 
-def _nothing() -> Chunk:
-    return Chunk(np.empty((0, 0)), [], [], span=0)
+def _bundled(items: Iterator[Piece | Outcome]) -> Iterator[list[Piece | Outcome]]:
+    """Each piece, with the outcomes before it that are known already."""
+    bundle: list[Piece | Outcome] = []
+    for item in items:
+        bundle.append(item)
+        if callable(item) or len(bundle) == _LONGEST_BUNDLE:
+            yield bundle
+            bundle = []
+    yield bundle
+
+
+def _attempt_all(bundle: list[Piece | Outcome]) -> list[Outcome]:
+    return [attempt(item) if callable(item) else item for item in bundle]
 
 
 def _tell(table: Table) -> None:

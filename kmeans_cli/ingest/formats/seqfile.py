@@ -93,8 +93,12 @@ def open_table(source: Source, options: InputOptions) -> VectorTable:
 
 def _cells(record: Record, with_vector: bool) -> list[str]:
     key, vector = record
-    entries = zip(*(part.tolist() for part in _entries(vector)), strict=True) if with_vector else ()
-    return [vector.name or "", str(key), " ".join(f"{index}:{value}" for index, value in entries)]
+    return [vector.name or "", str(key), _spelled(vector) if with_vector else ""]
+
+
+def _spelled(vector: Vector) -> str:
+    entries = zip(*(part.tolist() for part in _entries(vector)), strict=True)
+    return " ".join(f"{index}:{value}" for index, value in entries)
 
 
 def _entries(vector: Vector) -> tuple[np.ndarray, np.ndarray]:
@@ -112,13 +116,14 @@ def _convert(records: list[Record], column: Column, request: Request) -> Chunk:
             problem = f"expected {column.size:,} values, found {vector.size:,}."
             raise Fault(row, None, problem, "All vectors must have the same length.")
     numbers = _matrix(vectors, column) if request.numbers else np.empty((len(vectors), 0))
-    rows = [_cells(record, _VECTOR in request.labels + request.kept) for record in records]
+    spelled = _VECTOR in request.labels + request.kept
+    rows = [_cells(record, spelled) for record in records]
     return grid.with_text(numbers, rows, range(len(rows)), len(rows), request)
 
 
 def _matrix(vectors: list[Vector], column: Column) -> Matrix:
     if not column.sparse:
-        return np.stack([it.values if it.indices is None else it.dense() for it in vectors])
+        return np.array([it.values if it.indices is None else it.dense() for it in vectors])
     indices, values = map(np.concatenate, zip(*map(_entries, vectors), strict=True))
     starts = np.cumsum([0] + [len(vector.values) for vector in vectors])
     if (beyond := indices >= MOST_SPARSE_COLUMNS).any():

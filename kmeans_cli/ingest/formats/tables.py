@@ -105,7 +105,7 @@ def attempt(piece: Piece) -> Outcome:
 
 
 def ready(outcome: Outcome) -> Chunk:
-    """With `functools.partial`, a piece for what has been read already."""
+    """The chunk, or the error raised at last."""
     if isinstance(outcome, Exception):
         raise outcome
     return outcome

@@ -22,6 +22,7 @@ _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__|level_\d|\.
 _INDEX = re.compile(r"#|index|idx|row[\W_]?names?|序号", re.I)
 _COUNTER = re.compile(r"no\.?|nr\.?|row", re.I)
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)|(date|dt) .*|day|.*ed at")
+_WORD_BREAK = re.compile(r"[\W_]+|(?<=[a-z])(?=[A-Z])")
 _AMOUNT_NAME = re.compile(r".*\b(per|to|by|on|at|since|until|before|after) .*")  # spend_to_date
 _LEAST_DATE = 20_000  # Spreadsheets count days from 1900; other numbered dates are larger still.
 _LONGEST_ID = 100
@@ -98,7 +99,7 @@ class Judge:
 
     def dated(self, position: int) -> bool:
         column = self.table.columns[position]
-        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", column.name).lower()
+        words = _WORD_BREAK.sub(" ", column.name).lower()
         if column.vector or not _DATE_NAME.fullmatch(words) or _AMOUNT_NAME.fullmatch(words):
             return False
         return all(

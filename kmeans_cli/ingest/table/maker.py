@@ -177,7 +177,7 @@ def _fitted(roles: Roles, coder: Coder, watch: VarianceWatch) -> Preparation:
     names = [] if roles.one_vector else roles.number_names()
     names += [f"{it.name}={level}" for it in coder.categories for level in it.levels]
     watch.report(names)
-    stored = dataclasses.asdict(dataclasses.replace(roles, left_out={}, empty=[]))
+    stored = vars(dataclasses.replace(roles, left_out={}, empty=[]))
     return Preparation(
         width=coder.full_width,
         names=names if names and (roles.named or coder.categories) else None,

@@ -28,14 +28,19 @@ class Names:
         self.names, self.named, self.file = names, named, file
         listed = list(enumerate(names))[::-1] if named else []
         self._exact = {name: position for position, name in listed}
-        self._folded = {_folded(name): position for position, name in listed}
 
     def find(self, name: str) -> int | None:
-        found = self._exact.get(name, self._folded.get(_folded(name)))
+        if name in self._exact:
+            return self._exact[name]
+        found = self._folded.get(_folded(name))
         if found is not None:
             return found
         alike = self._squeezed.get(_squeezed(name), [])  # TotalCharges for total_charges.
         return alike[0] if len(alike) == 1 else None
+
+    @functools.cached_property
+    def _folded(self) -> dict[str, int]:
+        return {_folded(name): position for name, position in self._exact.items()}
 
     @functools.cached_property
     def _squeezed(self) -> dict[str, list[int]]:

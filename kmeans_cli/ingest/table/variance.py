@@ -20,6 +20,7 @@ class VarianceWatch:
         self._step = 1 << (values // (4 * _MOST_VALUES)).bit_length()
         self._rows: list[np.ndarray] = []
         self._values: list[np.ndarray] = []
+        self._count = 0
 
     def add(self, batch: Batch) -> None:
         chosen = np.flatnonzero(batch.rows & (self._step - 1) == 0)
@@ -33,18 +34,24 @@ class VarianceWatch:
     def _keep(self, rows: np.ndarray, values: np.ndarray) -> None:
         self._rows.append(rows)
         self._values.append(values)
-        while sum(map(len, self._rows)) > max(100, _MOST_VALUES // values.shape[1]):
+        self._count += len(rows)
+        while self._count > max(100, _MOST_VALUES // values.shape[1]):
             self._step *= 2
             rows, values = np.concatenate(self._rows), np.concatenate(self._values)
             kept = rows % self._step == 0
             self._rows, self._values = [rows[kept]], [values[kept]]
+            self._count = int(kept.sum())
 
     def report(self, names: Sequence[str]) -> None:
         if len(names) < 2 or not self._values:
             return
         values = np.concatenate(self._values, dtype=np.float64)
-        counts = np.maximum(1, np.count_nonzero(~np.isnan(values), axis=0))
-        variances = np.nansum((values - np.nansum(values, axis=0) / counts) ** 2, axis=0) / counts
+        gaps = np.isnan(values)
+        counts = np.maximum(1, len(values) - gaps.sum(axis=0))
+        values[gaps] = 0  # In place, because even 100 rows may be large.
+        values -= values.sum(axis=0) / counts
+        values[gaps] = 0
+        variances = np.einsum("ij,ij->j", values, values) / counts
         # Two columns are often a map, whose sides differ for good reason.
         if variances.max() > (0.9 if len(names) > 2 else 0.99) * variances.sum():
             name, share = names[variances.argmax()], variances.max() / variances.sum()
