@@ -1,13 +1,8 @@
 from typing import Any
 
 from kmeans_cli.cli.framework import command
-from kmeans_cli.cli.options import (
-    canopy_options,
-    job_options,
-    marking_options,
-    measure_options,
-    resume_option,
-)
+from kmeans_cli.cli.options import job_options, marking_options, measure_options, resume_option
+from kmeans_cli.cli.start_options import canopy_options
 from kmeans_cli.pipeline.job import Job
 
 

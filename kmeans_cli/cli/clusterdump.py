@@ -8,8 +8,9 @@ from kmeans_cli.cli import console
 from kmeans_cli.cli.csv_options import escape_option
 from kmeans_cli.cli.dump_options import dictionary_options, file_option, sample_option
 from kmeans_cli.cli.framework import command, option
-from kmeans_cli.cli.options import COUNT, resource_options
+from kmeans_cli.cli.options import resource_options
 from kmeans_cli.cli.tables import print_table
+from kmeans_cli.cli.values import COUNT
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.errors import UsageError
 

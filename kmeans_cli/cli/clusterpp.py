@@ -3,7 +3,7 @@ from pathlib import Path
 from kmeans_cli.cli.csv_options import escape_option
 from kmeans_cli.cli.framework import command, option
 from kmeans_cli.cli.input_options import format_options
-from kmeans_cli.cli.options import PATH, resource_options
+from kmeans_cli.cli.options import resource_options
 from kmeans_cli.cli.result_options import (
     ROW_FORMATS,
     format_option,
@@ -11,6 +11,7 @@ from kmeans_cli.cli.result_options import (
     require_rows,
     result_option,
 )
+from kmeans_cli.cli.values import PATH
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.ingest.options import InputOptions
 

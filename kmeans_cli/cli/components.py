@@ -1,7 +1,8 @@
 import click
 
-from kmeans_cli.cli.framework import Number, command, option
-from kmeans_cli.cli.options import COUNT, job_options, resume_option
+from kmeans_cli.cli.framework import command, option
+from kmeans_cli.cli.options import job_options, resume_option
+from kmeans_cli.cli.values import COUNT, Number
 from kmeans_cli.pipeline.job import Job
 
 _SIMILARITY = Number(0, 1, min_open=True)

@@ -1,12 +1,6 @@
 from kmeans_cli.cli.framework import command, option
-from kmeans_cli.cli.options import (
-    COUNT,
-    POSITIVE,
-    job_options,
-    marking_options,
-    measure_options,
-    resume_option,
-)
+from kmeans_cli.cli.options import job_options, marking_options, measure_options, resume_option
+from kmeans_cli.cli.values import COUNT, POSITIVE
 from kmeans_cli.pipeline.job import Job
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from kmeans_cli.cli.framework import Decorator, option
-from kmeans_cli.cli.options import PATH
+from kmeans_cli.cli.values import PATH
 
 file_option = option(
     "Paths", "-o", "--output", type=PATH, help="The file to write. Default: standard output."

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 import functools
-import math
 import pkgutil
 import re
 from collections.abc import Callable
@@ -27,6 +26,13 @@ class GroupedOption(click.Option):
         self.group = group
         name = next((name for name in self.opts if name.startswith("--")), self.opts[0])
         self.envvar = self.envvar or f"KMEANS_CLI_{name.lstrip('-').replace('-', '_').upper()}"
+        self.needs_value = not self.is_flag and "flag_value" not in settings
+
+    def value_from_envvar(self, ctx: click.Context) -> Any:
+        """A variable is one value. Click would cut a path at colons, and a name at blanks."""
+        if self.multiple and (value := self.resolve_envvar_value(ctx)):
+            return [value]
+        return super().value_from_envvar(ctx)
 
 
 def option(group: str, *names: str, **settings: Any) -> Decorator:
@@ -57,27 +63,6 @@ def bundle(keyword: str, make: str | Callable[..., Any], *options: Decorator) ->
         return wrapper
 
     return decorate
-
-
-class Number(click.FloatRange):
-    """A FloatRange without its welcome for nan and inf."""
-
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-
-class LocalPath(click.Path):
-    """A Path would turn s3://bucket into a directory called `s3:`, and an unset $OUT into `.`."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value == "" or re.match(r"[a-z][a-z0-9]+://", str(value)):
-            self.fail(f"{value!r} is not a path on a file system.", param, ctx)
-        return super().convert(value, param, ctx)
 
 
 def _common_options() -> list[click.Parameter]:
@@ -126,7 +111,9 @@ class Command(click.Command):
                 if found in seen and not (found.multiple or found.is_flag):
                     raise click.UsageError(f"{name} is given twice.", ctx)
                 seen.add(found)
-                needs_value = not found.is_flag and not found._flag_needs_value and name == word
+                needs_value = (
+                    isinstance(found, GroupedOption) and found.needs_value and name == word
+                )
                 if needs_value and words[at + 1 : at + 2] and words[at + 1] in known:
                     raise click.UsageError(
                         f"{name} needs a value, but {words[at + 1]} follows it.", ctx

@@ -3,16 +3,15 @@ from typing import Any
 
 import click
 
-from kmeans_cli.cli.framework import Number, bundle, command, option
+from kmeans_cli.cli.framework import bundle, command, option
 from kmeans_cli.cli.options import (
-    COUNT,
-    PATH,
     job_options,
     marking_options,
     measure_options,
     resume_option,
     seed_option,
 )
+from kmeans_cli.cli.values import COUNT, PATH, Number
 from kmeans_cli.pipeline.job import Job
 
 _LINKAGES = ["ward.D", "ward.D2", "single", "complete", "average", "centroid"]

@@ -1,13 +1,8 @@
 from typing import Any
 
 from kmeans_cli.cli.framework import command
-from kmeans_cli.cli.options import (
-    centers_option,
-    iterative_job_options,
-    start_options,
-    stopping_options,
-)
-from kmeans_cli.cli.seed_options import seeding_options
+from kmeans_cli.cli.options import iterative_job_options, stopping_options
+from kmeans_cli.cli.start_options import centers_option, seeding_options, start_options
 from kmeans_cli.pipeline.job import Job
 
 

@@ -2,7 +2,9 @@ from pathlib import Path
 from typing import Any
 
 from kmeans_cli.cli.framework import bundle, command, option
-from kmeans_cli.cli.options import COUNT, centers_option, iterative_job_options, stopping_options
+from kmeans_cli.cli.options import iterative_job_options, stopping_options
+from kmeans_cli.cli.start_options import centers_option
+from kmeans_cli.cli.values import COUNT
 from kmeans_cli.pipeline.job import Job
 
 

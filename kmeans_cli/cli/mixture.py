@@ -2,14 +2,10 @@ from typing import Any
 
 import click
 
-from kmeans_cli.cli.framework import Number, bundle, command, option
-from kmeans_cli.cli.options import (
-    centers_option,
-    iterative_job_options,
-    start_options,
-    stopping_options,
-)
-from kmeans_cli.cli.seed_options import seeding_options
+from kmeans_cli.cli.framework import bundle, command, option
+from kmeans_cli.cli.options import iterative_job_options, stopping_options
+from kmeans_cli.cli.start_options import centers_option, seeding_options, start_options
+from kmeans_cli.cli.values import Number
 from kmeans_cli.pipeline.job import Job
 
 _ADDED = Number(1e-290, 1e290)

@@ -2,40 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
-from kmeans_cli.cli.framework import TYPED, Decorator, LocalPath, Number, bundle, option
+from kmeans_cli.cli.framework import TYPED, Decorator, bundle, option
 from kmeans_cli.cli.input_options import input_options
+from kmeans_cli.cli.values import (
+    COUNT,
+    PATH,
+    POSITIVE,
+    Number,
+    parse_numbers,
+    parse_share,
+    parse_size,
+)
 from kmeans_cli.engine.resources import Resources
 from kmeans_cli.pipeline.job import Job, Marking, MeasureChoice
-
-PATH = LocalPath(path_type=Path)
-COUNT = click.IntRange(min=1)
-POSITIVE = Number(min=0, min_open=True)
-_LEAST_MEMORY = 2**28
-
-
-def _size(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
-    size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
-    if size < _LEAST_MEMORY:
-        raise ValueError(f"{text!r} is not a size of at least 256M, such as 512M or 4G.")
-    return size
-
-
-def _share(text: str) -> float:
-    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 <= share <= 1 or (share == 1 and not text.endswith("%")):
-        raise ValueError(f"{text!r} is not a share, such as 5% or 0.05.")
-    return share
-
-
-def _numbers(text: str) -> tuple[float, ...]:
-    return tuple(map(float, text.split(",")))
 
 
 def _measure_name(text: str) -> str:
@@ -55,7 +39,7 @@ resource_options = bundle(
     option(
         "Running",
         "--memory",
-        type=_size,
+        type=parse_size,
         metavar="SIZE",
         help="The most memory to hold, such as 4G. Default: half of what is allowed.",
     ),
@@ -87,7 +71,7 @@ measure_options = bundle(
         "Distance",
         "--measure-weights",
         "weights",
-        type=_numbers,
+        type=parse_numbers,
         metavar="W,W,...",
         help="One for each column, for the weighted measures and tanimoto.",
     ),
@@ -143,7 +127,7 @@ _ITERATION_OPTIONS = (
     option(
         "Unattended runs",
         "--max-moved",
-        type=_share,
+        type=parse_share,
         metavar="SHARE",
         help="With --from: exit 3 and publish nothing if more rows, such as 5%, change cluster.",
     ),
@@ -248,67 +232,3 @@ stopping_options = bundle(
         "50,000 rows on, unless -cd is given.",
     ),
 )
-
-centers_option = option(
-    "Start",
-    "-c",
-    "--clusters",
-    "centers",
-    type=PATH,
-    help="Starting centers: a clusters directory, a table or a Mahout file. With -k, the seeds are "
-    "written here.",
-)
-
-
-def _thresholds(**values: Any) -> Any:
-    from kmeans_cli.errors import UsageError
-    from kmeans_cli.methods.canopy import Thresholds
-
-    if not any(values.values()):
-        return None
-    if values["t1"] is None or values["t2"] is None:
-        raise UsageError(
-            "Canopies need both -t1 and -t2.", "For example: -t1 80 -t2 55 -dm euclidean"
-        )
-    return Thresholds(**values)
-
-
-def canopy_options(required: bool) -> Decorator:
-    return bundle(
-        "thresholds",
-        _thresholds,
-        option(
-            "Canopies",
-            "-t1",
-            "--t1",
-            type=POSITIVE,
-            required=required,
-            help="A point joins each canopy nearer than this.",
-        ),
-        option(
-            "Canopies",
-            "-t2",
-            "--t2",
-            type=POSITIVE,
-            required=required,
-            help="A point founds a canopy if none is nearer than this.",
-        ),
-        option(
-            "Canopies", "-t3", "--t3", type=POSITIVE, help="T1 of a second pass, over the centers."
-        ),
-        option("Canopies", "-t4", "--t4", type=POSITIVE, help="T2 of that pass."),
-        option(
-            "Canopies",
-            "-cf",
-            "--cluster-filter",
-            "--clusterFilter",
-            type=click.IntRange(min=0),
-            default=0,
-            help="Keep only canopies with more points than this.",
-        ),
-    )
-
-
-def start_options(*ways: Decorator) -> Decorator:
-    """The given ways to start (seeding, centers, thresholds), as `start`."""
-    return bundle("start", "kmeans_cli.pipeline.seeds:Start", *ways)

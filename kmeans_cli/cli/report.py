@@ -4,7 +4,8 @@ import click
 
 from kmeans_cli.cli.dump_options import dictionary_options
 from kmeans_cli.cli.framework import command, option
-from kmeans_cli.cli.options import PATH, resource_options
+from kmeans_cli.cli.options import resource_options
+from kmeans_cli.cli.values import PATH
 from kmeans_cli.engine.resources import Resources
 
 PLOT_NAMES = ["scatter", "histogram", "profile", "curves", "cost", "scores", "dendrogram"]

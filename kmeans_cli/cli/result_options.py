@@ -9,7 +9,7 @@ import click
 
 from kmeans_cli.cli import console
 from kmeans_cli.cli.framework import Decorator, option
-from kmeans_cli.cli.options import PATH
+from kmeans_cli.cli.values import PATH
 from kmeans_cli.errors import UsageError
 from kmeans_cli.ingest.options import InputOptions
 

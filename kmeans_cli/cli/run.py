@@ -5,17 +5,16 @@ from typing import Any
 from kmeans_cli.cli import console
 from kmeans_cli.cli.dump_options import sample_option
 from kmeans_cli.cli.framework import command, option
-from kmeans_cli.cli.options import (
-    PATH,
+from kmeans_cli.cli.options import iterative_job_options, stopping_options
+from kmeans_cli.cli.report import by_option
+from kmeans_cli.cli.start_options import (
     canopy_options,
     centers_option,
-    iterative_job_options,
+    seeding_options,
     start_options,
-    stopping_options,
 )
-from kmeans_cli.cli.report import by_option
-from kmeans_cli.cli.seed_options import seeding_options
 from kmeans_cli.cli.tables import print_table
+from kmeans_cli.cli.values import PATH
 from kmeans_cli.errors import UsageError
 from kmeans_cli.pipeline.job import Job
 

@@ -2,7 +2,7 @@ from typing import Any
 
 from kmeans_cli.cli.framework import command
 from kmeans_cli.cli.options import job_options, measure_options, seed_option
-from kmeans_cli.cli.seed_options import seeding_options
+from kmeans_cli.cli.start_options import seeding_options
 from kmeans_cli.pipeline.job import Job
 
 

@@ -4,8 +4,9 @@ import click
 
 from kmeans_cli.cli.csv_options import escape_option
 from kmeans_cli.cli.framework import command, option
-from kmeans_cli.cli.options import COUNT, resource_options
+from kmeans_cli.cli.options import resource_options
 from kmeans_cli.cli.result_options import file_option, model_option, row_format_option
+from kmeans_cli.cli.values import COUNT
 from kmeans_cli.engine.resources import Resources
 
 

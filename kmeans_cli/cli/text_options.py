@@ -5,7 +5,8 @@ import re
 
 import click
 
-from kmeans_cli.cli.framework import Number, option
+from kmeans_cli.cli.framework import option
+from kmeans_cli.cli.values import Number
 
 _LONGEST_GRAM = 8
 _COUNT = click.IntRange(min=1)

@@ -6,7 +6,8 @@ import click
 from kmeans_cli.cli.csv_options import escape_option
 from kmeans_cli.cli.dump_options import dictionary_options, file_option
 from kmeans_cli.cli.framework import Decorator, bundle, command, option
-from kmeans_cli.cli.options import COUNT, PATH, resource_options
+from kmeans_cli.cli.options import resource_options
+from kmeans_cli.cli.values import COUNT, PATH
 from kmeans_cli.engine.resources import Resources
 
 

@@ -67,6 +67,13 @@ def test_variables_set_options_and_flags_outrank_them(cli):
     assert result.output == ""
 
 
+def test_a_variable_is_one_value_whatever_it_holds(cli):
+    Path("10:30.csv").write_text("unit price,count\n1.5,2\n2.5,4\n")
+    variables = {"KMEANS_CLI_INPUT": "10:30.csv", "KMEANS_CLI_COLUMNS": "unit price"}
+
+    assert "Using unit price." in cli("vectorize", "-o", "out", env=variables).output
+
+
 def test_json_logs_have_one_event_for_each_line_errors_included(cli):
     write_blobs("in.txt")
     job = [*RUN.split(), "--log-format", "json"]

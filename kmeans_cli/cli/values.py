@@ -1,0 +1,54 @@
+"""The types of the flags' values."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+class Number(click.FloatRange):
+    """A FloatRange without its welcome for nan and inf."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+class LocalPath(click.Path):
+    """A Path would turn s3://bucket into a directory called `s3:`, and an unset $OUT into `.`."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "" or re.match(r"[a-z][a-z0-9]+://", str(value)):
+            self.fail(f"{value!r} is not a path on a file system.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = LocalPath(path_type=Path)
+COUNT = click.IntRange(min=1)
+POSITIVE = Number(min=0, min_open=True)
+_LEAST_MEMORY = 2**28
+
+
+def parse_size(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
+    size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
+    if size < _LEAST_MEMORY:
+        raise ValueError(f"{text!r} is not a size of at least 256M, such as 512M or 4G.")
+    return size
+
+
+def parse_share(text: str) -> float:
+    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 <= share <= 1 or (share == 1 and not text.endswith("%")):
+        raise ValueError(f"{text!r} is not a share, such as 5% or 0.05.")
+    return share
+
+
+def parse_numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
