@@ -42,7 +42,8 @@ def read_centers(
     except InputError:
         # The file may be as ambiguous as the data, which the user has settled with flags.
         settled = {name: getattr(options, name) for name in ("delimiter", "decimal", "encoding")}
-        if any(settled.values()) and path.is_file():
+        settled["header"] = False if options.header is False else None
+        if any(it is not None for it in settled.values()) and path.is_file():
             with contextlib.suppress(InputError):
                 like_data = dataclasses.replace(_PLAIN, **settled)
                 return _table_centers(path, preparation, like_data, engine)

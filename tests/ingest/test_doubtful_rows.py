@@ -34,6 +34,10 @@ def either_path(request, as_if_large):
         ("0,1,2,label", "5,3,1,0\n2,2,0,1\n", "0 1 2 label"),
         ("0,1,2", "100,200,300\n400,500,600\n", "0 1 2"),
         ("0,1,2", "0.5,0.1,0.7\n0.2,0.9,0.4\n", "0 1 2"),
+        ("Q,1,2,3,4", "1,5,3,1,2\n2,2,2,4,5\n", "Q 1 2 3 4"),
+        ("Q,1,2,3,4", "r1,5,3,1,2\nr2,2,2,4,5\n", "1 2 3 4"),
+        ("Q,1,2,3,4,5", "r1,5,3,1,2,2\nr2,2,2,4,5,1\n", "1 2 3 4 5"),
+        ("1,2,3,total", "5,3,1,9\n2,2,4,8\n", "1 2 3 total"),
         ("2019,2020", "1,2\n3,4\n", "2019 2020"),
         ("400,402,404,406,408", "0.1,0.3,0.2,0.4,0.1\n" * 2, "400 402 404 406 408"),
     ],
@@ -48,6 +52,8 @@ def test_numbers_may_be_names(read, header, body, names, separator):
     [
         "1 2 3\n4 5 6\n",
         "0 1 2\n3 4 5\n6 7 8\n",
+        "1 2 3 4\n5 6 7 8\n",
+        "a,1,2,3\nb,4,5,6\n",
         "a,1,2\nb,3,4\n",
         "a,0,1\nb,3,7\nc,9,2\n",
         "1,2,3\n100,200,300\n101,202,303\n",
@@ -69,6 +75,10 @@ def test_a_first_row_that_happens_to_rise_is_a_point(read, text):
     "text",
     [
         "0,1,2\n5,3,1\n2,2,0\n",
+        "Q,1,2,3,4\nann,5,3,1,2\nbob,2,2,4,5\n",
+        "r1,1,2,3\nr2,5,3,1\nr3,2,2,4\n",
+        "1,2,3,4\n5,3,1,2\n2,2,4,5\n",
+        "1,2,3,4\n0.5,0.3,0.1,0.2\n0.2,0.2,0.4,0.5\n",
         "0,1\n0.5,0.7\n0.2,0.1\n",
         "Probe,400,410,420\n" + FRACTIONS,
         "Kunde,2019,2020\na,1500,2500\nb,2200,1800\n",
@@ -79,6 +89,15 @@ def test_a_first_row_that_may_be_either_needs_a_flag(read, text):
     message = read.error("# made today\n" + text)
     assert "line 2: this could be a header" in message and "--no-header" in message
     assert (len(read(text, header=True).rows), len(read(text, header=False).rows)) == (2, 3)
+
+
+def test_a_bare_1_2_3_needs_a_flag_above_many_rows(read):
+    assert "this could be a header" in read.error("1,2,3\n" + "5,3,1\n" * 10)
+
+
+@pytest.mark.parametrize("first", ["NA,0,1,2", "NA,1,2,3"])
+def test_a_missing_value_does_not_make_its_row_a_header(read, first):
+    assert "line 1" in read.error(first + "\n7,5,3,1\n8,2,2,4\n")
 
 
 def test_a_header_of_numbers_is_stated_and_may_repeat(read, either_path):

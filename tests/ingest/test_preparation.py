@@ -209,6 +209,13 @@ def test_centers_are_prepared_like_the_data(read, tmp_path):
             centers(text, model)
 
 
+def test_no_header_settles_a_doubtful_first_center(read, tmp_path):
+    (path := tmp_path / "centers.txt").write_text("1 2 3 4\n9 9 9 9\n")
+    model = read("5 5 5 5\n").preparation
+    seeds = read_centers(path, model, InputOptions(header=False), ThreadEngine())
+    assert seeds.centers.tolist() == [[1, 2, 3, 4], [9, 9, 9, 9]]
+
+
 def test_a_matrix_may_have_names(tmp_path):
     (path := tmp_path / "matrix.csv").write_text(",a,b\na,2,1\nb,1,3\n")
     assert read_matrix(path, ThreadEngine()).tolist() == [[2, 1], [1, 3]]

@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Collection, Sequence
 
-from kmeans_cli.ingest.formats.cells import Style, number
+from kmeans_cli.ingest.formats.cells import Kind, Style, kind_of, number
 
 _HEADING = re.compile(
     r"(?i:(id|name|code|key|label|index|row|class|target|date|time|year|country|region|state|city"
@@ -15,6 +15,7 @@ _HEADING = re.compile(
     r"[ _/]?){1,3}|(?i:\w+[ _](id|name))|\w*[a-z]I[dD]|Unnamed: 0"
 )
 _YEAR = re.compile(r"(19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?")  # With its month and day too.
+_DIGIT = re.compile(r"\d")
 _MANY_ROWS = 10
 
 
@@ -46,11 +47,13 @@ def is_header(
         return None if fractions else False
     if len(names) == 2 and series == "count":  # 0,1 is too plain a point to go by its looks.
         return apart and len(below) > 1 and (len(below) >= _MANY_ROWS or None)
-    if series and (apart or any(at in numeric for at in words)):
+    if series and any(_names_column(first[at], [row[at] for row in below]) for at in words):
         return True
-    if series:
-        return None if len(first) > 2 and _is_even(values) else False
     weighty = len(first) > 3 or len(below) >= _MANY_ROWS
+    if series == "count from 1":  # A likelier point than 0,1,2, and every small example's first.
+        return None if weighty else False
+    if series:
+        return apart or (None if len(first) > 2 and _is_even(values) else False)
     return None if apart and len(names) > 2 and len(below) > 1 and weighty else False
 
 
@@ -70,7 +73,7 @@ def _is_even(values: Sequence[float]) -> bool:
 
 
 def _series(cells: Sequence[str], like: Sequence[float] | None = None) -> str | None:
-    """The cells' sort of series. Rows that count on from any start are `like` 0,1,2."""
+    """The cells' sort of series. Rows that count on from any start are `like` 0,1,2 or 1,2,3."""
     if len(cells) < 2:
         return None
     if all(map(_YEAR.fullmatch, cells)):
@@ -81,7 +84,19 @@ def _series(cells: Sequence[str], like: Sequence[float] | None = None) -> str | 
     counting = all(map(_is_whole, cells)) and values[1] - values[0] == 1
     if counting and (like or values)[0] == 0:
         return "count"
-    return "steps" if len(cells) >= 5 else None
+    if len(cells) >= 5:
+        return "steps"
+    return "count from 1" if counting and (like or values)[0] == 1 and len(cells) > 2 else None
+
+
+def _names_column(word: str, column: Sequence[str]) -> bool:
+    """A word above numbers, or above codes like r1 and r2."""
+    if kind_of(word) is not Kind.TEXT:
+        return False
+    kinds = list(map(kind_of, column))
+    if kinds.count(Kind.NUMBER) > kinds.count(Kind.TEXT):
+        return True
+    return len(column) > 1 and not _DIGIT.search(word) and all(map(_DIGIT.search, column))
 
 
 def _stands_apart(name: str, column: Sequence[str]) -> bool:
