@@ -14,7 +14,7 @@ import pyarrow.json
 
 from kmeans_cli.ingest.formats.cells import Style
 from kmeans_cli.ingest.formats.columnar import Converter, as_text
-from kmeans_cli.ingest.formats.stretches import Text
+from kmeans_cli.ingest.formats.stretches import Text, count_lines
 from kmeans_cli.ingest.formats.tables import Chunk, Column, Fault, Request
 
 Parser = Callable[[Text], Chunk]
@@ -47,7 +47,7 @@ def _type(values: list[Any], as_written: bool) -> pa.DataType:
 
 def _parse(schema: pa.Schema, convert: Converter, plain: Parser, text: Text) -> Chunk:
     data = text.tobytes()
-    lines = data.count(b"\n")
+    lines = count_lines(data)
     # Arrow does not look at lines, but errors name them.
     if data.startswith(b"{") and data.count(b"\n{") == lines - 1:
         reading = pa.json.ReadOptions(use_threads=False, block_size=len(data))
