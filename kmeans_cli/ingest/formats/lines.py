@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Self
 
 from kmeans_cli.ingest.formats.cutting import LONGEST_LINE, Cutter
+from kmeans_cli.ingest.formats.foreign import refuse_foreign
 from kmeans_cli.ingest.formats.stretches import (
     Stretch,
     Text,
@@ -72,6 +73,7 @@ class LineTable(Table):
 
     def _read_head(self, skipped: int) -> list[str]:
         start = self.cutter.stream.head
+        refuse_foreign(self.source.name, start)
         wide = start[:2] in (b"\xff\xfe", b"\xfe\xff") or 8 * start.count(0) > len(start)
         if wide and self._encoding is None:
             self._decide(start)

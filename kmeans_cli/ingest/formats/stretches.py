@@ -35,7 +35,9 @@ def guess_encoding(name: str, data: bytes) -> str:
     found = chardet.detect(data, include_encodings=_GUESSED, no_match_encoding=None)["encoding"]
     if found is None:
         message = f"{name} is not text in a known encoding, nor a file of a known format."
-        raise InputError(message, ENCODING_HINT)
+        raise InputError(
+            message, "Save it as CSV, Parquet or .npy. If it is text, pass --encoding."
+        )
     return codecs.lookup(found).name
 
 

@@ -11,6 +11,7 @@ from kmeans_cli.errors import InputError, import_extra
 from kmeans_cli.ingest.formats import grid
 from kmeans_cli.ingest.formats.cells import Kind, Style, detect_style, kind_of
 from kmeans_cli.ingest.formats.first_rows import find_layout
+from kmeans_cli.ingest.formats.foreign import UNPACK
 from kmeans_cli.ingest.formats.layout import Layout, Row
 from kmeans_cli.ingest.formats.tables import CHUNK_VALUES, Chunk, Fault, Piece, Request, Table
 from kmeans_cli.ingest.options import InputOptions
@@ -38,7 +39,7 @@ class SheetTable(Table):
     def _sheet(self, wanted: str | None) -> list[list[Any]]:
         name = self.source.name
         if self.source.suffix in (".zip", ".npz"):
-            raise InputError(f"{name} is a zip archive.", "Unpack it, and give the files in it.")
+            raise InputError(f"{name} is a zip archive.", UNPACK)
         calamine = import_extra("python_calamine", "excel")
         try:
             with self.source.open_seekable() as file:

@@ -11,6 +11,7 @@ import pyarrow as pa
 from kmeans_cli.blocks import Block
 from kmeans_cli.errors import InputError
 from kmeans_cli.ingest.formats.cutting import LONGEST_LINE, STRETCH_BYTES
+from kmeans_cli.ingest.formats.foreign import refuse_foreign
 from kmeans_cli.ingest.formats.stretches import beyond_ascii, guess_encoding
 from kmeans_cli.ingest.sources import Source
 from kmeans_cli.store.arrays import from_strings
@@ -21,6 +22,7 @@ _KEPT_CHARACTERS = 1000
 
 def read_text(source: Source, encoding: str | None = None) -> str:
     with source.open() as stream:
+        refuse_foreign(source.name, stream.head)
         # In steps, because one large read would allocate all that it may return.
         data = b""
         for part in iter(functools.partial(stream.read, 2**16), b""):
