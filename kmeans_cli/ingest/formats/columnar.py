@@ -107,7 +107,8 @@ class ColumnarTable(Table):
             for batch in filter(len, self.batches(wanted, length)):
                 batch.validate(full=True)
                 # Long text shortens a chunk too: Arrow's strings hold 2 GiB at most.
-                fitting = len(batch) * _CHUNK_BYTES // max(1, batch.nbytes)
+                size = batch.get_total_buffer_size()  # In pyarrow 21, nbytes fails on views.
+                fitting = len(batch) * _CHUNK_BYTES // max(1, size)
                 step = max(1, min(length, CHUNK_VALUES // width, fitting))
                 for start in range(0, len(batch), step):
                     yield functools.partial(convert, batch.slice(start, step))
