@@ -11,7 +11,7 @@ from kmeans_cli.engine.resources import Resources
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.errors import KMeansError
 from kmeans_cli.ingest import vectorize
-from kmeans_cli.ingest.formats import cutting, reading
+from kmeans_cli.ingest.formats import cutting, json_columns, reading
 from kmeans_cli.ingest.options import InputOptions
 from kmeans_cli.ingest.preparation import Preparation
 from kmeans_cli.ingest.sources import find_sources
@@ -100,6 +100,7 @@ def as_if_large(monkeypatch):
     def switch(stretch=200, compiled=True):
         monkeypatch.setattr(cutting, "STRETCH_BYTES", stretch)
         monkeypatch.setattr(cutting, "_HEAD_STEP", 256)
+        monkeypatch.setattr(json_columns, "_LEAST_COLUMN_BYTES", 0)
         monkeypatch.setattr(reading, "_WORTH_COMPILING", -1 if compiled else 2**40)
 
     return switch

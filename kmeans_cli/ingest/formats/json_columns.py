@@ -19,6 +19,9 @@ from kmeans_cli.ingest.formats.tables import Chunk, Column, Fault, Request
 
 Parser = Callable[[Text], Chunk]
 
+# Arrow pays for each column of each stretch, which tiny files and very wide records do not repay.
+_LEAST_COLUMN_BYTES = 512
+
 
 def parser(
     samples: dict[str, list[Any]], columns: Sequence[Column], request: Request, plain: Parser
@@ -46,6 +49,8 @@ def _type(values: list[Any], as_written: bool) -> pa.DataType:
 
 
 def _parse(schema: pa.Schema, convert: Converter, plain: Parser, text: Text) -> Chunk:
+    if text.size < _LEAST_COLUMN_BYTES * len(schema):
+        return plain(text)
     data = text.tobytes()
     lines = count_lines(data)
     # Arrow does not look at lines, but errors name them.
