@@ -40,9 +40,12 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name in self.list_commands(ctx):
             return getattr(importlib.import_module(f"kmeans_cli.cli.{name}"), name)
-        if name in mahout.COMMANDS and not ctx.resilient_parsing:
+        if ctx.resilient_parsing or name.startswith("-"):
+            return None
+        if name in mahout.COMMANDS:
             ctx.fail(f"Mahout's {name} is not a command here. {mahout.COMMANDS[name]}")
-        return None
+        # Click suggests only the commands that are loaded.
+        raise click.NoSuchCommand(name, possibilities=self.list_commands(ctx), ctx=ctx)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in COMMANDS.items():

@@ -36,7 +36,7 @@ _LEAST_MEMORY = 2**28
 
 
 def parse_size(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
+    match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([MGT])(?:i?B)?", text, re.IGNORECASE)
     size = int(float(match[1]) * 1024 ** (2 + "MGT".index(match[2].upper()))) if match else 0
     if size < _LEAST_MEMORY:
         raise ValueError(f"{text!r} is not a size of at least 256M, such as 512M or 4G.")
@@ -44,11 +44,17 @@ def parse_size(text: str) -> int:
 
 
 def parse_share(text: str) -> float:
-    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = math.nan
     if not 0 <= share <= 1 or (share == 1 and not text.endswith("%")):
         raise ValueError(f"{text!r} is not a share, such as 5% or 0.05.")
     return share
 
 
 def parse_numbers(text: str) -> tuple[float, ...]:
-    return tuple(map(float, text.split(",")))
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a list of numbers, such as 4,1,0.25.") from None

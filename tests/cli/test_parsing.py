@@ -30,7 +30,9 @@ RUN = "run -i in.txt -o out -k 2"
         (f"{RUN} --startPhase 1", "--resume"),
         (f"{RUN} -DWeightedEuclideanDistanceMeasure.weightsFile=w", "--measure-weights"),
         ("seq2sparse -i docs", "vectorize --as text"),
-        ("kmean", "kmeans"),
+        (f"{RUN} --max-moved few", "such as 5%"),
+        (f"{RUN} --measure-weights 1;2", "such as 4,1,0.25"),
+        ("clusterdmp", "'clusterdump'"),
     ],
 )
 def test_wrong_usage_exits_2_with_advice_and_writes_nothing(cli, words, message):
