@@ -77,7 +77,7 @@ class SequenceFile:
         self.name = source.name
         self.done = 0  # Records that were read to their end.
         self._stream = source.open()
-        self._fields = fields = Fields(io.BufferedReader(self._stream, 2**16))  # type: ignore[type-var]
+        self._fields = fields = Fields(io.BufferedReader(self._stream, 2**16))
         try:
             if fields.read(4) != MAGIC:
                 raise InputError(f"{self.name} is not a SequenceFile.", "Check the path.")
