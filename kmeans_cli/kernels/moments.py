@@ -14,7 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import fetch, lanes_unequal, load, prefetch, store, widen
+from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, prefetch, store, widen
 
 # Rows of `grids`, and for the first four of each cluster's totals too.
 SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
@@ -184,7 +184,7 @@ def move_rows(
 ) -> None:
     """Move rows between the totals (clusters, 4, padded width) of their old and new clusters.
 
-    The width is padded to a multiple of 4. Those lanes read on into the next row, and what they
+    The width is padded to whole registers. Those lanes read on into the next row, and what they
     add up is ignored; the block's last rows are read from a padded copy, `last_row`.
     An old label of -1 means that the row is new. `old_labels` is brought up to date.
     """
@@ -200,19 +200,23 @@ def move_rows(
         counts[new] += 1
         if old >= 0:
             counts[old] -= 1
-        for c in range(0, padded, 4):
-            x = widen(load(source, start + c, 4))
-            gap = x - load(grids, ORIGIN * padded + c, 4)
-            terms = _split(x, load(grids, c, 4), load(grids, padded + c, 4)) + _split(
-                gap * gap, load(grids, 2 * padded + c, 4), load(grids, 3 * padded + c, 4)
+        for c in range(0, padded, REAL_LANES):
+            x = widen(load(source, start + c, REAL_LANES))
+            gap = x - load(grids, ORIGIN * padded + c, REAL_LANES)
+            terms = _split(
+                x, load(grids, c, REAL_LANES), load(grids, padded + c, REAL_LANES)
+            ) + _split(
+                gap * gap,
+                load(grids, 2 * padded + c, REAL_LANES),
+                load(grids, 3 * padded + c, REAL_LANES),
             )
             for part in range(4):
                 at = (new * 4 + part) * padded + c
-                store(totals, at, load(totals, at, 4) + terms[part])
+                store(totals, at, load(totals, at, REAL_LANES) + terms[part])
             if old >= 0:
                 for part in range(4):
                     at = (old * 4 + part) * padded + c
-                    store(totals, at, load(totals, at, 4) - terms[part])
+                    store(totals, at, load(totals, at, REAL_LANES) - terms[part])
 
 
 @kernel

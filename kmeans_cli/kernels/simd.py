@@ -39,6 +39,7 @@ _PAIR_PRODUCT = next(
 )
 # Two x86 registers of int32: four such accumulators keep the multipliers busy without spilling.
 WORD_LANES = 32 if "avx512bw" in _FEATURES else 16
+REAL_LANES = WORD_LANES // 4  # One register of float64.
 
 _INT32 = ir.IntType(32)
 

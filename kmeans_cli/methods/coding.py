@@ -21,6 +21,7 @@ _WIDEST = {SQUARES: 2**18, COSINE: 2**18, ABSOLUTE: 2**14, LARGEST: 2**14}
 _FEWEST_VALUES = 2**16
 _FEWEST_PAIRS = 2**14
 _SAMPLE_ROWS = 128
+_SAMPLE_VALUES = 2**17
 _PAIRS_AT_ONCE = 2**16
 
 
@@ -58,7 +59,10 @@ class CodedRows:
         self.nbytes = self.codes.words.nbytes + self.codes.tags.nbytes
 
     def _frame(self, values: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, float]:
-        rows, centers = (self._directions(sample_of(a).astype(float)) for a in (values, centers))
+        count = min(_SAMPLE_ROWS, 8 + _SAMPLE_VALUES // values.shape[1])
+        rows, centers = (
+            self._directions(sample_of(a, count).astype(float)) for a in (values, centers)
+        )
         origin = np.sort(rows, axis=0)[len(rows) // 2]
         order = 2 if self._kind == SQUARES else np.inf
         near, far = (
@@ -114,7 +118,8 @@ def possible_pairs(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Rows and centers that may be within each row's reach, in pieces that the next overwrites."""
     pairs = np.empty((2, min(_PAIRS_AT_ONCE, 4 * len(rows)) + 4 * len(panels.centers)), np.int32)
+    hits = np.empty((2 * len(panels.words), 2), np.int64)
     while len(rows):
-        done, found = list_pairs(codes, panels, rows, reaches, pairs[0], pairs[1])
+        done, found = list_pairs(codes, panels, rows, reaches, pairs[0], pairs[1], hits)
         yield pairs[0, :found], pairs[1, :found]
         rows, reaches = rows[done:], reaches[done:]

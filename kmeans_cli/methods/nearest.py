@@ -12,7 +12,7 @@ import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import Codes
-from kmeans_cli.kernels.pairs import keep_nearest, sift_pairs
+from kmeans_cli.kernels.pairs import keep_nearest, reach_own, sift_pairs
 from kmeans_cli.methods import sketch, tanimoto
 from kmeans_cli.methods.bounds import Bounds
 from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs, sample_of
@@ -31,7 +31,7 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
         search = block.cache.get("search")
         if search is None or search.rows is not held or search.count != targets.count:
             search = block.cache["search"] = _Search(held, targets)
-        return search.run(block, targets)
+        return search.run(block, targets), None
     labels, terms = np.empty(len(block), np.int32), np.empty(len(block))
     if tanimoto.has_floors(block, targets):
         for start, table in tanimoto.floors(block, targets):
@@ -102,15 +102,13 @@ class _Search:
             8 * len(self.rows.codes.tags) + sketches + (self._bounds.nbytes if self._bounds else 0)
         )
 
-    def run(self, block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
+    def run(self, block: Block, targets: Targets) -> np.ndarray:
         centers = self.rows.encode(targets.points)
-        found = self._by_sketches(block, targets, centers) or self._by_bounds(
-            block, targets, centers
-        )
-        self._labels = found[0]
-        return found
+        labels = self._by_sketches(block, targets, centers)
+        self._labels = self._by_bounds(block, targets, centers) if labels is None else labels
+        return self._labels
 
-    def _by_bounds(self, block: Block, targets: Targets, centers: Codes) -> tuple[np.ndarray, None]:
+    def _by_bounds(self, block: Block, targets: Targets, centers: Codes) -> np.ndarray:
         if self._bounds is None:
             self._bounds = Bounds(self.rows.codes, centers)
         elif targets is not self._bounded:
@@ -120,12 +118,10 @@ class _Search:
         least = np.empty(len(block))
         least[unsure] = np.inf
         _decide(block, targets, pairs, self._bounds.labels, least)
-        return self._bounds.labels.copy(), None
+        return self._bounds.labels.copy()
 
-    def _by_sketches(
-        self, block: Block, targets: Targets, centers: Codes
-    ) -> tuple[np.ndarray, np.ndarray] | None:
-        """Measure each row against a likely center, and then against those that may be nearer."""
+    def _by_sketches(self, block: Block, targets: Targets, centers: Codes) -> np.ndarray | None:
+        """Score each row against a likely center, and then against those that may be nearer."""
         if not (self._sketcher and self._sketches):
             return None
         short = self._sketcher.sketch(centers)
@@ -141,12 +137,18 @@ class _Search:
         share = short.words.shape[1] / centers.words.shape[1]
         if share + _PAIR_COST * left / len(some) / self.count > 0.9:
             return None
-        least = targets.paired_terms(block, labels)
-        reaches = self.rows.steps_of(least)
+        reaches = np.empty(len(block))
+        reach_own(self.rows.codes, centers, labels, reaches)
+        outside = np.flatnonzero(reaches == np.inf)
+        reaches[outside] = self.rows.steps_of(targets.paired_terms(block, labels[outside], outside))
+        least = np.empty(len(block))
         for rows, found in possible_pairs(self._sketches, panels, everyone, reaches):
-            kept = sift_pairs(self.rows.codes, centers, self._labels, reaches, rows, found)
+            scores = np.empty_like(rows)
+            kept = sift_pairs(self.rows.codes, centers, labels, reaches, rows, found, scores)
+            contested = rows[:kept]  # All pairs of a row come in one piece.
+            least[contested] = targets.paired_terms(block, labels[contested], contested)
             _decide(block, targets, [(rows[:kept], found[:kept])], labels, least)
-        return labels, least
+        return labels
 
 
 def _decide(

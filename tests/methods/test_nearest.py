@@ -185,3 +185,18 @@ def test_a_sparse_column_with_a_large_offset_keeps_its_digits():
 
     assert result.labels.tolist() == [0, 0, 1, 1]
     assert result.cost == 1
+
+
+@pytest.mark.parametrize("name", ["squared-euclidean", "cosine"])
+def test_sketched_rows_keep_plain_labels_among_ties_and_wild_rows(name):
+    rng = np.random.default_rng(3)
+    points = awkward_points(rng, "few directions", 3000, 96)
+    points[7::500] *= 1e4  # These fall outside the codes' range.
+    centers = np.concatenate([points[:90], points[:10], points[10:20] * (1 + 1e-9)])
+    measure, block = Measure.create(name), Block(points)
+    for _ in range(4):
+        labels, _ = nearest(block, Targets(measure, centers))
+
+        assert_array_equal(labels, oracles.distances(points, centers, name).argmin(axis=1))
+        centers = oracles.means(points, labels, centers)
+    assert block.cache["search"]._bounds is None, "every pass should have gone by sketches"
