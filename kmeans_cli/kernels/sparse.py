@@ -1,6 +1,6 @@
 """Distances and sums for sparse rows, in the time of their non-zeros. Centers are dense."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import ndarray
 
@@ -8,15 +8,19 @@ from kmeans_cli.kernels.distances import (
     ABSOLUTE,
     COSINE,
     LARGEST,
+    POWERS,
     SQUARES,
     Metric,
     from_product,
     power,
 )
 from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.simd import fetch, load, prefetch, splat, store
 
 # A distance this small beside the center's own size has lost digits to cancellation.
 CANCELLED = 1e-4
+SPARE = 16  # Centers are taken so many at a time, which reads and writes past the last one.
+_AHEAD = 24  # non-zeros
 
 
 class Csr(NamedTuple):
@@ -55,6 +59,33 @@ def _directly(
     return total
 
 
+@helper
+def _fold(
+    kind: int, weights: ndarray, rows: Csr, row: int, columns: ndarray, k: int, j: int, total: Any
+) -> Any:
+    for at in range(fetch(rows.indptr, row), fetch(rows.indptr, row + 1)):
+        c, value = fetch(rows.indices, at), fetch(rows.data, at)
+        prefetch(columns, fetch(rows.indices, min(at + _AHEAD, len(rows.data) - 1)) * k + j)
+        centers, weight = load(columns, c * k + j, total), fetch(weights, c)
+        if kind == ABSOLUTE:
+            total = total + (abs(centers - value) - abs(centers)) * weight
+        else:
+            total = total + centers * (value * weight)
+    return total
+
+
+@helper
+def _fold_all(
+    kind: int, weights: ndarray, rows: Csr, row: int, columns: ndarray, k: int, totals: ndarray
+) -> None:
+    """The row's product with each center; for ABSOLUTE, what it adds to the center's size."""
+    for j in range(0, k, SPARE):
+        if k - j > 8:
+            store(totals, j, _fold(kind, weights, rows, row, columns, k, j, splat(0.0, SPARE)))
+        else:
+            store(totals, j, _fold(kind, weights, rows, row, columns, k, j, splat(0.0, 8)))
+
+
 @kernel
 def measure_sparse_rows(
     metric: Metric,
@@ -64,39 +95,47 @@ def measure_sparse_rows(
     sizes: ndarray,
     support: Csr,
     seen_in: ndarray,
+    totals: ndarray,
     out: ndarray,
 ) -> None:
     """Fill out[i, j] with the distance from row start + i to center j.
 
     `columns` is the centers transposed, `sizes` their distances from zero (for the angular
     measures, squared lengths), and `support` their non-zeros. `seen_in` (width,) starts at -1.
+    `totals` (centers + SPARE,) is room to work in.
     """
-    count, angular = out.shape[1], metric.kind >= COSINE
+    k, kind, weights = out.shape[1], metric.kind, metric.weights
     for i in range(len(out)):
         row, square = start + i, 0.0
-        for j in range(count):
-            out[i, j] = 0.0
         for at in range(rows.indptr[row], rows.indptr[row + 1]):
-            c, value = rows.indices[at], rows.data[at]
-            weight = metric.weights[c]
-            square += value * value * weight
-            if angular:
-                for j in range(count):
-                    out[i, j] += value * weight * columns[c, j]
-            elif metric.kind != LARGEST:
-                for j in range(count):
-                    center = columns[c, j]
-                    out[i, j] += term_of(metric, value - center, weight) - term_of(
-                        metric, center, weight
-                    )
-        if angular:
-            for j in range(count):
-                out[i, j] = from_product(metric.kind, out[i, j], square, sizes[j])
-        else:
-            for j in range(count):
-                out[i, j] += sizes[j]
-                if metric.kind == LARGEST or out[i, j] < CANCELLED * sizes[j]:
-                    out[i, j] = _directly(metric, rows, row, columns, support, j, seen_in)
+            value = fetch(rows.data, at)
+            square += value * value * fetch(weights, fetch(rows.indices, at))
+        if kind == ABSOLUTE:
+            _fold_all(ABSOLUTE, weights, rows, row, columns, k, totals)
+        elif kind == POWERS:
+            for j in range(k):
+                totals[j] = 0.0
+            for at in range(rows.indptr[row], rows.indptr[row + 1]):
+                c, value = rows.indices[at], rows.data[at]
+                for j in range(k):
+                    center, weight = columns[c, j], weights[c]
+                    gained = term_of(metric, value - center, weight)
+                    totals[j] += gained - term_of(metric, center, weight)
+        elif kind != LARGEST:
+            _fold_all(SQUARES, weights, rows, row, columns, k, totals)
+        if kind >= COSINE:
+            for j in range(k):
+                out[i, j] = from_product(kind, totals[j], square, sizes[j])
+            continue
+        doubtful = False
+        for j in range(k):
+            size, total = fetch(sizes, j), fetch(totals, j)
+            term = size + (square - 2 * total if kind == SQUARES else total)
+            store(out, i * k + j, term)
+            doubtful |= term < CANCELLED * size
+        for j in range(k if doubtful or kind == LARGEST else 0):
+            if kind == LARGEST or out[i, j] < CANCELLED * sizes[j]:
+                out[i, j] = _directly(metric, rows, row, columns, support, j, seen_in)
 
 
 @kernel
@@ -107,45 +146,58 @@ def sum_sparse_members(
     ends: ndarray,
     slot_of: ndarray,
     cells: ndarray,
+    anchors: ndarray,
     entries: ndarray,
 ) -> int:
     """Sum the non-zeros of each cluster's rows, and return how many entries that made.
 
     Cluster j owns members[ends[j-1]:ends[j]]. An entry is a weight, a mean and a spread, and its
-    cell is j * width + column. `slot_of` (width,) starts at -1.
+    cell is j * width + column. Sums are about the cell's first value, its anchor, so that no
+    offset costs digits. `slot_of` (width,) starts at -1, and the lists have one slot to spare.
     """
     used = begin = 0
     for cluster in range(len(ends)):
         first_slot = used
         for member in range(begin, ends[cluster]):
-            row = members[member]
+            row, coming = members[member], rows.indptr[members[min(member + 4, len(members) - 1)]]
+            for line in range(0, 32, 8):
+                prefetch(rows.data, coming + line)
+                prefetch(rows.indices, coming + line)
             weight = weights[row]
             for at in range(rows.indptr[row], rows.indptr[row + 1]):
-                c = rows.indices[at]
-                if slot_of[c] < first_slot:
-                    slot_of[c], cells[used] = used, cluster * len(slot_of) + c
-                    entries[used, 0] = entries[used, 1] = entries[used, 2] = 0.0
-                    used += 1
-                _absorb(entries, slot_of[c], weight, rows.data[at], 0.0)
+                c, value = fetch(rows.indices, at), fetch(rows.data, at)
+                # The next slot is made ready either way, which is cheaper than a branch.
+                store(cells, used, cluster * len(slot_of) + c)
+                store(anchors, used, value)
+                for part in range(3):
+                    store(entries, 3 * used + part, 0.0)
+                held = fetch(slot_of, c)
+                fresh = int(held < first_slot)
+                slot = max(held, fresh * used)
+                store(slot_of, c, slot)
+                used += fresh
+                gap = value - fetch(anchors, slot)
+                for part, term in enumerate((weight, weight * gap, weight * gap * gap)):
+                    store(entries, 3 * slot + part, fetch(entries, 3 * slot + part) + term)
+        for slot in range(first_slot, used):
+            offset = entries[slot, 1] / entries[slot, 0]
+            entries[slot, 2] = max(0.0, entries[slot, 2] - entries[slot, 1] * offset)
+            entries[slot, 1] = anchors[slot] + offset
         begin = ends[cluster]
     return used
 
 
-@helper
-def _absorb(entries: ndarray, slot: int, weight: float, mean: float, spread: float) -> None:
-    """Merge two groups' moments (Chan, Golub and LeVeque 1979). Equal values leave no spread."""
-    held = entries[slot, 0]
-    gap, share = mean - entries[slot, 1], weight / (held + weight)
-    entries[slot, 0] = held + weight
-    entries[slot, 1] += gap * share
-    entries[slot, 2] += spread + gap * gap * held * share
-
-
 @kernel
 def scatter_entries(cells: ndarray, entries: ndarray, table: ndarray) -> None:
-    """Merge entries into a table with one entry for every cell."""
+    """Merge entries into a table with one entry for every cell (Chan, Golub and LeVeque 1979)."""
     for i in range(len(cells)):
-        _absorb(table, cells[i], entries[i, 0], entries[i, 1], entries[i, 2])
+        prefetch(table, 3 * cells[min(i + _AHEAD, len(cells) - 1)])
+        cell, weight = cells[i], entries[i, 0]
+        held = table[cell, 0]
+        gap, share = entries[i, 1] - table[cell, 1], weight / (held + weight)
+        table[cell, 0] = held + weight
+        table[cell, 1] += gap * share
+        table[cell, 2] += entries[i, 2] + gap * gap * held * share
 
 
 @kernel

@@ -9,6 +9,7 @@ import numpy as np
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels import moments as kernels
 from kmeans_cli.kernels.jit import aligned_zeros, readonly
+from kmeans_cli.kernels.simd import REAL_LANES
 from kmeans_cli.methods.targets import as_csr
 
 # Running totals pay where clusters have this many rows in a block, and the block this many.
@@ -62,12 +63,8 @@ class SparseMoments:
     entries: np.ndarray  # (entries, 3): weight, mean, spread
 
     def __iadd__(self, other: SparseMoments) -> SparseMoments:
-        from kmeans_cli.kernels.sparse import scatter_entries
-
         total = self._as_table()
-        cells = np.flatnonzero(other.entries[:, 0]) if other.cells is None else other.cells
-        entries = other.entries[cells] if other.cells is None else other.entries
-        scatter_entries(readonly(cells), readonly(entries), total.entries)
+        other._scatter(total.entries)
         total.counts, total.weights = total.counts + other.counts, total.weights + other.weights
         return total
 
@@ -75,8 +72,15 @@ class SparseMoments:
         if self.cells is None:
             return self
         table = np.zeros((len(self.counts) * self.width, 3))
-        table[self.cells] = self.entries
+        self._scatter(table)
         return SparseMoments(self.counts, self.weights, self.width, None, table)
+
+    def _scatter(self, table: np.ndarray) -> None:
+        from kmeans_cli.kernels.sparse import scatter_entries
+
+        cells = np.flatnonzero(self.entries[:, 0]) if self.cells is None else self.cells
+        entries = self.entries[cells] if self.cells is None else self.entries
+        scatter_entries(readonly(cells), readonly(entries), table)
 
     def complete(self) -> Moments:
         from kmeans_cli.kernels.sparse import add_zeros
@@ -104,10 +108,10 @@ def moments_of(
     from kmeans_cli.kernels.sparse import sum_sparse_members
 
     csr, row_weights = as_csr(block.values), readonly(block.row_weights)
-    most = min(k * block.width, int(np.diff(csr.indptr)[members].sum()))
-    cells, entries = np.empty(most, np.int64), np.empty((most, 3))
-    slot_of = np.full(block.width, -1)
-    used = sum_sparse_members(csr, row_weights, members, ends, slot_of, cells, entries)
+    most = min(k * block.width, int(np.diff(csr.indptr)[members].sum())) + 1
+    cells, anchors, entries = np.empty(most, np.int64), np.empty(most), np.empty((most, 3))
+    slot_of = np.full(block.width, -1, np.int32)
+    used = sum_sparse_members(csr, row_weights, members, ends, slot_of, cells, anchors, entries)
     weights = np.bincount(labels, row_weights if rows is None else row_weights[rows], k)
     return SparseMoments(counts, weights.astype(float), block.width, cells[:used], entries[:used])
 
@@ -201,7 +205,7 @@ class _Tally:
 def _grids(ends: np.ndarray, rows: int) -> np.ndarray:
     """Grids so coarse that no sum of the block's terms can be rounded."""
     width = ends.shape[1]
-    grids = aligned_zeros((5, -(-width // 4) * 4))
+    grids = aligned_zeros((5, -(-width // REAL_LANES) * REAL_LANES))
     bits = 51 - rows.bit_length()
 
     def set_grids(high: int, largest: np.ndarray) -> None:

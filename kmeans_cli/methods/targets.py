@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from kmeans_cli.blocks import Block, Matrix, dense
+from kmeans_cli.blocks import Block, Matrix, dense, sparse_matrix
 from kmeans_cli.errors import InputError
 from kmeans_cli.kernels import distances as kernels
-from kmeans_cli.kernels.jit import readonly
+from kmeans_cli.kernels.jit import aligned_zeros, readonly
 from kmeans_cli.measures import Measure
 
 _TABLE_CELLS = 2**16  # A piece of the distance table this large stays in the processor's cache.
@@ -140,27 +140,35 @@ class Targets:
         return fill
 
     def _sparse_filler(self, values: Any) -> Any:
-        from kmeans_cli.kernels.sparse import measure_sparse_rows
+        from kmeans_cli.kernels.sparse import SPARE, measure_sparse_rows
 
-        rows, seen_in = as_csr(values), np.full(values.shape[1], -1, np.int32)
+        rows = as_csr(values)
+        room = np.full(values.shape[1], -1, np.int32), np.zeros(self.count + SPARE)
         return lambda start, table: measure_sparse_rows(
-            self.metric, rows, start, *self._sparse_form, seen_in, table
+            self.metric, rows, start, *self._sparse_form, *room, table
         )
 
     @cached_property
     def _sparse_form(self) -> tuple[np.ndarray, np.ndarray, Any]:
-        from scipy.sparse import csr_array
+        from kmeans_cli.kernels.sparse import SPARE
 
-        columns = readonly(np.ascontiguousarray(self.points.T))
+        width = self.points.shape[1]
+        columns = aligned_zeros((width + SPARE, self.count))
+        columns[:width] = self.points.T
         if self.metric.kind >= kernels.COSINE:
-            return columns, self.squares, as_csr(csr_array((1, 1)))
-        support = csr_array(self.points)
-        if self.metric.kind == kernels.LARGEST:
-            owners = np.repeat(np.arange(self.count), np.diff(support.indptr))
-            order = np.lexsort((-np.abs(support.data), owners))
-            support.data, support.indices = support.data[order], support.indices[order]
+            return readonly(columns), self.squares, self._support(self.points[:0])
         sizes = self.terms(Block(self.points[:1] * 0))[0]
-        return columns, readonly(sizes), as_csr(support)
+        return readonly(columns), readonly(sizes), self._support(self.points)
+
+    def _support(self, points: np.ndarray) -> Any:
+        """The non-zeros, which SciPy is slow to find in a dense array."""
+        cells = np.flatnonzero(points != 0)
+        values, (owners, indices) = points.take(cells), np.divmod(cells, points.shape[1])
+        if self.metric.kind == kernels.LARGEST:
+            order = np.lexsort((-np.abs(values), owners))
+            values, indices = values[order], indices[order]
+        indptr = np.searchsorted(owners, np.arange(len(points) + 1))
+        return as_csr(sparse_matrix(values, indices, indptr, points.shape[1]))
 
 
 def as_csr(matrix: Any) -> Any:
