@@ -12,6 +12,7 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
+from kmeans_cli.engine.resources import Resources
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.errors import KMeansError
 from kmeans_cli.ingest import vectorize
@@ -171,15 +172,16 @@ def test_a_piece_of_a_plain_file_travels_as_a_byte_range(tmp_path, as_if_large):
 
 def test_memory_does_not_grow_with_the_rows(tmp_path, as_if_large):
     as_if_large(stretch=2**17)
-    peaks = []
-    for rows in (10, 300_000, 1_200_000):
+    engine, peaks = ThreadEngine(Resources.choose(threads=2)), []
+    for rows in (10, 5_000_000):  # The first run does the imports.
         (path := tmp_path / f"{rows}.csv").write_text("id,x,y\n" + "a,1.5,2\n" * rows)
         tracemalloc.start()
-        fitting = vectorize.fit(find_sources([str(path)]), InputOptions(), ThreadEngine(), tmp_path)
+        fitting = vectorize.fit(find_sources([str(path)]), InputOptions(), engine, tmp_path)
         write_vectors(tmp_path / str(rows), fitting, lasting=False)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.5 * peaks[1]
+    # One to three parts are under way, as the threads fall. The numbers alone take 80 MB.
+    assert peaks[1] < 30e6
 
 
 SEEDS = {
