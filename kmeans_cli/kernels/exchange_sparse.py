@@ -11,29 +11,31 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from kmeans_cli.kernels.distances import COSINE, from_product
+from kmeans_cli.kernels.distances import COSINE, SQUARES, from_product
 from kmeans_cli.kernels.exchange import CLEARLY_LESS, LEAST_REST, Members
 from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.simd import fetch, store
-from kmeans_cli.kernels.sparse import Csr
+from kmeans_cli.kernels.sparse import Csr, fold_all
 
 
 class Sums(NamedTuple):
     """All start at 0."""
 
-    columns: ndarray  # (width, k): each cluster's weighted sum
+    columns: ndarray  # (width + SPARE, k): each cluster's weighted sum
     weights: ndarray  # (k,)
     squares: ndarray  # (k,) squared lengths of the sums
     lengths: ndarray  # (k,)
-    prices: ndarray  # (k,) scratch
+    prices: ndarray  # (k + SPARE,) scratch
 
 
 @helper
-def _product(rows: Csr, row: int, sums: Sums, cluster: int) -> float:
-    product, k = 0.0, len(sums.weights)
+def _products(rows: Csr, row: int, sums: Sums, own: int, rival: int) -> tuple[float, float]:
+    near, far, k = 0.0, 0.0, len(sums.weights)
     for at in range(fetch(rows.indptr, row), fetch(rows.indptr, row + 1)):
-        product += fetch(rows.data, at) * fetch(sums.columns, fetch(rows.indices, at) * k + cluster)
-    return product
+        value, first = fetch(rows.data, at), fetch(rows.indices, at) * k
+        near += value * fetch(sums.columns, first + own)
+        far += value * fetch(sums.columns, first + rival)
+    return near, far
 
 
 @helper
@@ -74,12 +76,7 @@ def _cheapest_other(
     kind: int, rows: Csr, row: int, square: float, weight: float, sums: Sums, own: int
 ) -> int:
     k, prices = len(sums.weights), sums.prices
-    for j in range(k):
-        store(prices, j, 0.0)
-    for at in range(fetch(rows.indptr, row), fetch(rows.indptr, row + 1)):
-        value, first = fetch(rows.data, at), fetch(rows.indices, at) * k
-        for j in range(k):
-            store(prices, j, fetch(prices, j) + value * fetch(sums.columns, first + j))
+    fold_all(SQUARES, None, rows, row, sums.columns, k, prices)
     for j in range(k):
         store(prices, j, _price(kind, fetch(prices, j), square, weight, sums, j))
     store(prices, own, np.inf)
@@ -113,7 +110,7 @@ def exchange_sparse(
                 rival = _cheapest_other(kind, rows, row, square, weight, sums, own)
                 store(members.rivals, row, rival)
                 store(members.due, row, 0.0)
-            near, far = _product(rows, row, sums, own), _product(rows, row, sums, rival)
+            near, far = _products(rows, row, sums, own, rival)
             held = fetch(sums.weights, own)
             if not sweeps:
                 store(members.terms, row, _terms(kind, near, square, sums, own))

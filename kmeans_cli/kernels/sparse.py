@@ -61,12 +61,15 @@ def _directly(
 
 @helper
 def _fold(
-    kind: int, weights: ndarray, rows: Csr, row: int, columns: ndarray, k: int, j: int, total: Any
+    kind: int, weights: Any, rows: Csr, row: int, columns: ndarray, k: int, j: int, total: Any
 ) -> Any:
     for at in range(fetch(rows.indptr, row), fetch(rows.indptr, row + 1)):
         c, value = fetch(rows.indices, at), fetch(rows.data, at)
         prefetch(columns, fetch(rows.indices, min(at + _AHEAD, len(rows.data) - 1)) * k + j)
-        centers, weight = load(columns, c * k + j, total), fetch(weights, c)
+        centers, weight = (
+            load(columns, c * k + j, total),
+            1.0 if weights is None else fetch(weights, c),
+        )
         if kind == ABSOLUTE:
             total = total + (abs(centers - value) - abs(centers)) * weight
         else:
@@ -75,10 +78,13 @@ def _fold(
 
 
 @helper
-def _fold_all(
-    kind: int, weights: ndarray, rows: Csr, row: int, columns: ndarray, k: int, totals: ndarray
+def fold_all(
+    kind: int, weights: Any, rows: Csr, row: int, columns: ndarray, k: int, totals: ndarray
 ) -> None:
-    """The row's product with each center; for ABSOLUTE, what it adds to the center's size."""
+    """The row's product with each center; for ABSOLUTE, what it adds to the center's size.
+
+    The columns' `weights` may be None.
+    """
     for j in range(0, k, SPARE):
         if k - j > 8:
             store(totals, j, _fold(kind, weights, rows, row, columns, k, j, splat(0.0, SPARE)))
@@ -111,7 +117,7 @@ def measure_sparse_rows(
             value = fetch(rows.data, at)
             square += value * value * fetch(weights, fetch(rows.indices, at))
         if kind == ABSOLUTE:
-            _fold_all(ABSOLUTE, weights, rows, row, columns, k, totals)
+            fold_all(ABSOLUTE, weights, rows, row, columns, k, totals)
         elif kind == POWERS:
             for j in range(k):
                 totals[j] = 0.0
@@ -122,7 +128,7 @@ def measure_sparse_rows(
                     gained = term_of(metric, value - center, weight)
                     totals[j] += gained - term_of(metric, center, weight)
         elif kind != LARGEST:
-            _fold_all(SQUARES, weights, rows, row, columns, k, totals)
+            fold_all(SQUARES, weights, rows, row, columns, k, totals)
         if kind >= COSINE:
             for j in range(k):
                 out[i, j] = from_product(kind, totals[j], square, sizes[j])

@@ -164,8 +164,10 @@ class Breathing:
             part.means[:, -1],
         )
         losses, heirs = np.empty(part.k), np.empty(part.k, int)
+        # Beside rows 1e16 times as heavy, a cluster's weight can round to 0.
+        lightness = 1 / np.maximum(weights, self._mover.weights.min())
         for at, terms in Targets(measure, centers).tables(Block(centers)):
-            table = measure.costs(terms) / (1 / weights[at, None] + 1 / weights)
+            table = measure.costs(terms) / (lightness[at, None] + lightness)
             np.fill_diagonal(table[:, at], np.inf)
             losses[at], heirs[at] = table.min(axis=1), table.argmin(axis=1)
         return losses, heirs

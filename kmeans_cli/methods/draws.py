@@ -22,6 +22,7 @@ from kmeans_cli.methods.nearest import nearest, pairs_within
 from kmeans_cli.methods.targets import Targets
 
 _RUN = 256  # Chances are summed in runs of this many rows, to avoid a running sum over all.
+_ROWS_PER_DRAW = 1024  # A draw from a run takes as long as a running sum over this many rows.
 _MOST_OFFERS = 2**14
 _SAME_DIRECTION = 1e-14  # the rounding of an angular distance
 
@@ -45,10 +46,12 @@ def kmeans_plus_plus(
     return _extend(data, drawing, k, 2 + int(math.log(k)), rng)
 
 
-def too_few_points(k: int, distinct: int) -> InputError:
+def too_few_points(k: int, distinct: int, measure: Measure | None = None) -> InputError:
+    by_direction = measure is not None and measure.name == "cosine"
     return InputError(
         f"{k} clusters were asked for, but the input has {counted(distinct, 'distinct point')}.",
-        f"Use -k {distinct} or lower. Under cosine, rows of one direction are one point.",
+        f"Use -k {distinct}{' or lower' * (distinct > 1)}."
+        + " Under cosine, rows of one direction are one point." * by_direction,
     )
 
 
@@ -61,7 +64,7 @@ def _extend(
         drawing = replace(drawing, chosen=chosen[:count])
         drawn = drawing.draw(data, trials if count else 1, rng)
         if not len(drawn):
-            raise too_few_points(k, count)
+            raise too_few_points(k, count, drawing.measure)
         gains = (
             data.total(replace(drawing, trials=Targets(drawing.measure, drawn)).gains)
             if len(drawn) > 1
@@ -127,6 +130,8 @@ class _Drawing:
         if not runs.any() or (self.asked is not None and block.first not in self.asked):
             return float(runs.sum()), block.take(slice(0))
         first, second = np.random.default_rng([self.seed, block.first]).random((2, self.wanted))
+        if len(block) <= _ROWS_PER_DRAW * self.wanted:
+            return float(runs.sum()), block.take(_draw_from(chances, first))
         starts = _draw_from(runs, first) * _RUN
         rows = [
             s + _draw_from(chances[s : s + _RUN], u) for s, u in zip(starts, second, strict=True)
@@ -169,5 +174,5 @@ class _Drawing:
 
 def _draw_from(chances: np.ndarray, uniform: np.ndarray) -> np.ndarray:
     """Positions, each as likely as its chance. One with a chance of 0 is never drawn."""
-    running = np.cumsum(chances)
-    return np.searchsorted(running, (1 - uniform) * running[-1])
+    running = chances.cumsum()
+    return running.searchsorted((1 - uniform) * running[-1])

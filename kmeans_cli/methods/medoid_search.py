@@ -49,7 +49,7 @@ def find_medoids(seeds: KMeans, data: Dataset, search: Search, seed: int) -> Med
         found = _among_samples(data, seeds, start, search.restarts or _SAMPLES, size, rng)
     distinct = len(np.unique(found.clusters.centers, axis=0))
     if distinct < k:  # A repeated medoid would have been swapped for any other point.
-        raise too_few_points(k, distinct)
+        raise too_few_points(k, distinct, seeds.measure)
     return found
 
 

@@ -14,7 +14,7 @@ from kmeans_cli.blocks import Block
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.kernels.distances import COSINE, POWERS, SQUARES, TANIMOTO
 from kmeans_cli.kernels.exchange import Means, Members, average, exchange
-from kmeans_cli.kernels.jit import readonly
+from kmeans_cli.kernels.jit import aligned_zeros, readonly
 from kmeans_cli.kernels.rivals import find_rivals
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.coding import can_code, coded, lay_out
@@ -172,9 +172,11 @@ class _SparseMover(Mover):
         self, part: Partition, changed: np.ndarray, stale: np.ndarray, sweeps: int, rescan: bool
     ) -> np.ndarray:
         from kmeans_cli.kernels.exchange_sparse import Sums, exchange_sparse
+        from kmeans_cli.kernels.sparse import SPARE
 
         before, changed = part.labels.copy(), np.zeros(part.k, bool)
-        sums = Sums(np.zeros((self.rows.width, part.k)), *np.zeros((4, part.k)))
+        columns = aligned_zeros((self.rows.width + SPARE, part.k))
+        sums = Sums(columns, *np.zeros((3, part.k)), np.zeros(part.k + SPARE))
         members = Members(part.labels, part.rivals, part.terms, 0.0 - (stale & rescan))
         exchange_sparse(*self._held, members, sums, min(sweeps, 3))
         moved = before != part.labels

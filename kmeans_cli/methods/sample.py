@@ -25,8 +25,11 @@ from kmeans_cli.methods.targets import Targets
 
 _WHOLE_BELOW = 50_000
 _FEWEST_PER_CLUSTER = 10
+_ENOUGH_PER_CLUSTER = 40
 _PILOT_PER_CLUSTER = 20
 _MOST_VALUES = 2**22  # Fixed, and small beside the least --memory, so that no result depends on it.
+# Very wide rows get more room: with a handful for each cluster, later passes move none of them.
+_MOST_WIDE_VALUES = 2**24
 _EXPONENTS = 2048  # of a float64
 
 
@@ -58,7 +61,11 @@ def draw_sample(data: Dataset, k: int, measure: Measure, rng: np.random.Generato
 
 
 def _sample_size(data: Dataset, k: int) -> int:
-    fitting = _MOST_VALUES * data.count // max(1, data.rows.stored_values)
+    fitting, for_wide_rows = (
+        most * data.count // max(1, data.rows.stored_values)
+        for most in (_MOST_VALUES, _MOST_WIDE_VALUES)
+    )
+    fitting = max(fitting, min(for_wide_rows, _ENOUGH_PER_CLUSTER * (k + 2)))
     wanted = data.count
     if data.count >= _WHOLE_BELOW:
         # Wide rows need more, or a cluster's mean is too unsure to tell near neighbors apart.
