@@ -60,21 +60,15 @@ def _directly(
 
 
 @helper
-def _fold(
-    kind: int, weights: Any, rows: Csr, row: int, columns: ndarray, k: int, j: int, total: Any
+def _plus(
+    kind: int, weights: Any, rows: Csr, at: int, columns: ndarray, k: int, j: int, total: Any
 ) -> Any:
-    for at in range(fetch(rows.indptr, row), fetch(rows.indptr, row + 1)):
-        c, value = fetch(rows.indices, at), fetch(rows.data, at)
-        prefetch(columns, fetch(rows.indices, min(at + _AHEAD, len(rows.data) - 1)) * k + j)
-        centers, weight = (
-            load(columns, c * k + j, total),
-            1.0 if weights is None else fetch(weights, c),
-        )
-        if kind == ABSOLUTE:
-            total = total + (abs(centers - value) - abs(centers)) * weight
-        else:
-            total = total + centers * (value * weight)
-    return total
+    """`total`, for the centers from j on, with one non-zero added."""
+    c, value = fetch(rows.indices, at), fetch(rows.data, at)
+    centers, weight = load(columns, c * k + j, total), 1.0 if weights is None else fetch(weights, c)
+    if kind == ABSOLUTE:
+        return total + (abs(centers - value) - abs(centers)) * weight
+    return total + centers * (value * weight)
 
 
 @helper
@@ -85,11 +79,23 @@ def fold_all(
 
     The columns' `weights` may be None.
     """
+    begin, end, last = fetch(rows.indptr, row), fetch(rows.indptr, row + 1), len(rows.data) - 1
+    if k <= 2 * SPARE:  # A few centers are summed in registers.
+        for j in range(0, k, SPARE):
+            total = splat(0.0, SPARE)
+            for at in range(begin, end):
+                prefetch(columns, fetch(rows.indices, min(at + _AHEAD, last)) * k + j)
+                total = _plus(kind, weights, rows, at, columns, k, j, total)
+            store(totals, j, total)
+        return
     for j in range(0, k, SPARE):
-        if k - j > 8:
-            store(totals, j, _fold(kind, weights, rows, row, columns, k, j, splat(0.0, SPARE)))
-        else:
-            store(totals, j, _fold(kind, weights, rows, row, columns, k, j, splat(0.0, 8)))
+        store(totals, j, splat(0.0, SPARE))
+    for at in range(begin, end):  # With many, it matters more to read each column in one go.
+        coming = fetch(rows.indices, min(at + 2, last)) * k
+        for j in range(0, k, SPARE):
+            prefetch(columns, coming + j)
+            prefetch(columns, coming + j + SPARE // 2)
+            store(totals, j, _plus(kind, weights, rows, at, columns, k, j, load(totals, j, SPARE)))
 
 
 @kernel

@@ -176,7 +176,8 @@ class _SparseMover(Mover):
 
         before, changed = part.labels.copy(), np.zeros(part.k, bool)
         columns = aligned_zeros((self.rows.width + SPARE, part.k))
-        sums = Sums(columns, *np.zeros((3, part.k)), np.zeros(part.k + SPARE))
+        weights, squares, lengths = np.zeros((3, part.k))
+        sums = Sums(columns, weights, squares, lengths, np.zeros(part.k + SPARE))
         members = Members(part.labels, part.rivals, part.terms, 0.0 - (stale & rescan))
         exchange_sparse(*self._held, members, sums, min(sweeps, 3))
         moved = before != part.labels

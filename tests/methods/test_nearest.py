@@ -200,3 +200,15 @@ def test_sketched_rows_keep_plain_labels_among_ties_and_wild_rows(name):
         assert_array_equal(labels, oracles.distances(points, centers, name).argmin(axis=1))
         centers = oracles.means(points, labels, centers)
     assert block.cache["search"]._bounds is None, "every pass should have gone by sketches"
+
+
+@pytest.mark.parametrize("k", [1, 16, 17, 32, 33, 70])
+@pytest.mark.parametrize("name", ["squared-euclidean", "manhattan", "cosine"])
+def test_sparse_rows_are_measured_against_any_number_of_centers(name, k):
+    rng = np.random.default_rng(k)
+    points = rng.normal(size=(200, 11)) * (rng.random((200, 11)) < 0.4)
+    centers = points[:k]
+
+    terms = Targets(Measure.create(name), centers).terms(Block(csr_array(points)))
+
+    assert_allclose(terms, oracles.distances(points, centers, name), rtol=1e-11, atol=1e-15)
