@@ -27,7 +27,9 @@ def iterate_into(
     history.write_text("".join(f"{json.dumps(done)}\n" for done in start.history), encoding="utf-8")
     waiting: deque[Future[None]] = deque()
 
-    def write(fit: Fit) -> None:
+    def write(fit: Fit, before: Future[None] | None = None) -> None:
+        if before:
+            before.result()  # Nothing follows a failed write, or --resume would go on past a gap.
         number = len(fit.history)
         if number:
             with history.open("a", encoding="utf-8") as file:
@@ -43,7 +45,7 @@ def iterate_into(
             f"Pass {done['iteration']}: cost {done['cost']:.9g}, largest shift {done['shift']:.4g}"
         )
         events.progress(line, **done)
-        waiting.append(writer.submit(write, fit))
+        waiting.append(writer.submit(write, fit, waiting[-1] if waiting else None))
         most = 1 + _WAITING_BYTES // fit.model.clusters.centers.nbytes
         while waiting and (len(waiting) > most or waiting[0].done()):
             waiting.popleft().result()

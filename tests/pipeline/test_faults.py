@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 
 from kmeans_cli.cli.main import command_line
+from kmeans_cli.pipeline import iterations
 from tests.results import contents, tables, write_blobs
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -130,3 +131,15 @@ def test_sigkill_at_random_moments(scene, thorough):
 def test_writes_that_are_cut_short(scene, size):
     assert scene.attempt(lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))) == 1
     assert scene.outcomes == {"old"}
+
+
+def test_passes_that_wait_behind_a_failed_write_leave_no_gap(scene):
+    write = iterations.write_clusters
+
+    def fail_late(directory, model):
+        if directory.name == "clusters-1":
+            time.sleep(0.2)  # The loop runs ahead meanwhile.
+            disk_is_full()
+        write(directory, model)
+
+    assert scene.attempt(lambda: setattr(iterations, "write_clusters", fail_late)) == 1
