@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -17,14 +16,9 @@ from kmeans_cli.engine.resources import Resources
 from kmeans_cli.ingest.options import InputOptions
 
 
-class _Result(click.Argument):
-    def get_help_record(self, ctx: click.Context) -> Any:
-        """The command's description covers it."""
-
-
 @command()
-@click.argument("old", cls=_Result)
-@click.argument("new", cls=_Result)
+@click.argument("old")
+@click.argument("new")
 @inputs_option("--rows", help="Have both models label these raw files, not NEW's rows. May repeat.")
 @file_option()
 @findings_format_option
