@@ -9,18 +9,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import config, types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 
 def _target_features() -> set[str]:
     """The features that Numba compiles for, which NUMBA_CPU_FEATURES can narrow."""
     chosen = config.CPU_FEATURES
-    listed = binding.get_host_cpu_features().flatten() if chosen is None else chosen
-    enabled = {name[1:] for name in listed.split(",") if name.startswith("+")}
-    return enabled if config.ENABLE_AVX else {name for name in enabled if "avx" not in name}
+    listed = codegen.get_host_cpu_features() if chosen is None else chosen
+    return {name[1:] for name in listed.split(",") if name.startswith("+")}
 
 
 _FEATURES = _target_features()
