@@ -15,6 +15,7 @@ from kmeans_cli.methods.targets import as_csr
 # Running totals pay where clusters have this many rows in a block, and the block this many.
 _ROWS_PER_CLUSTER = 32
 _FEWEST_ROWS = 2**12
+_UNEVEN = 1e5
 
 
 @dataclass
@@ -98,7 +99,7 @@ def moments_of(
     Add those of all blocks with `+=`, and then call `complete`.
     """
     everyone = np.ones(k, bool)
-    members, ends = _members(labels, rows, everyone)
+    members, ends = _members(block, labels, rows, everyone)
     counts = np.diff(ends, prepend=0)
     if not block.sparse:
         moments = Moments.zeros(k, block.width)
@@ -143,9 +144,13 @@ def extent(block: Block) -> np.ndarray:
 
 
 def _members(
-    labels: np.ndarray, rows: np.ndarray | None, wanted: np.ndarray
+    block: Block, labels: np.ndarray, rows: np.ndarray | None, wanted: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.arange(len(labels), dtype=np.int32) if rows is None else rows
+    if block.weights is not None and block.weights.max() > _UNEVEN * block.weights.min():
+        # Sums are taken about the first member. A light one may lie far out, which costs digits.
+        order = np.argsort(-block.weights[rows], kind="stable")
+        labels, rows = labels[order], rows[order]
     labels, rows = (readonly(np.ascontiguousarray(array, np.int32)) for array in (labels, rows))
     members, ends = np.empty(len(labels), np.int32), np.zeros(len(wanted), np.int64)
     kernels.sort_members(labels, rows, wanted, ends, members)
@@ -196,7 +201,7 @@ class _Tally:
             kernels.read_totals(*tally, stale, moments.weights, moments.sums, moments.spreads)
         stale = stale[:k]
         if stale.any():
-            members, ends = _members(labels, None, stale)
+            members, ends = _members(block, labels, None, stale)
             moments.counts[stale] = np.diff(ends, prepend=0)[stale]
             _sum_members(block, members, ends, stale, moments)
         return self._shown

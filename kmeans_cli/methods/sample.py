@@ -29,7 +29,7 @@ _ENOUGH_PER_CLUSTER = 40
 _PILOT_PER_CLUSTER = 20
 _MOST_VALUES = 2**22  # Fixed, and small beside the least --memory, so that no result depends on it.
 # Very wide rows get more room: with a handful for each cluster, later passes move none of them.
-_MOST_WIDE_VALUES = 2**24
+_MOST_WIDE_VALUES = 2**23
 _EXPONENTS = 2048  # of a float64
 
 

@@ -67,3 +67,14 @@ def test_a_weight_counts_as_that_many_copies(layout):
         members = np.repeat(points[labels == j], copies[labels == j], axis=0)
         assert_allclose(weighted.means(points[:3])[j], members.mean(axis=0), atol=1e-14)
         assert_allclose(weighted.radii()[j], members.std(axis=0), atol=1e-14)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, csr_array], ids=["dense", "sparse"])
+def test_a_light_far_row_costs_the_radius_no_digits(layout):
+    points, weights = np.array([[1e4], [0.1], [0.1001]]), np.array([1e-3, 1e14, 1e14])
+    mean = np.average(points, axis=0, weights=weights)
+
+    found = moments_of(Block(layout(points), weights), np.zeros(3, np.int32), 1).complete()
+
+    variance = np.average((points - mean) ** 2, axis=0, weights=weights)
+    assert_allclose(found.radii()[0], np.sqrt(variance), rtol=1e-9)
