@@ -1,12 +1,17 @@
-"""Single steps beside a peer: k-means++, one pass under the other measures, and canopy."""
+"""Single steps beside a peer: k-means++, a pass under other measures, sparse rows and canopy."""
 
 import argparse
+from functools import partial
 
 import harness
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans as PeerKMeans
 from sklearn.cluster import kmeans_plusplus
+from sklearn.preprocessing import normalize
 
+from kmeans_cli import cluster
 from kmeans_cli.blocks import Block, MemoryRows
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.engine.threads import ThreadEngine
@@ -64,6 +69,29 @@ def measures(rng):
         )
 
 
+def documents(rows, columns, k, rng, words=40):
+    """Unit rows of Zipf-like words, half of which are particular to one of 2k topics."""
+    ranks = (columns ** rng.random((rows, words))).astype(np.int32) - 1
+    shifts = rng.integers(columns, size=2 * k, dtype=np.int32)[rng.integers(2 * k, size=(rows, 1))]
+    indices = (ranks + shifts * (rng.random(ranks.shape) < 0.5)) % columns
+    starts = np.arange(0, ranks.size + 1, words, dtype=np.int32)
+    points = csr_array((rng.random(ranks.size), indices.ravel(), starts), (rows, columns))
+    points.sum_duplicates()
+    return normalize(points)
+
+
+def sparse(rng):
+    for rows, columns, k in [(200_000, 20_000, 20), (30_000, 20_000, 500), (50_000, 10**6, 20)]:
+        points = documents(rows, columns, k, rng)
+        start = {"init": points[:k].toarray(), "max_iter": 10}
+        report(
+            f"10 passes, sparse {rows:,} x {columns:,}, k={k}",
+            partial(cluster, points, convergence_delta=0, **start),
+            "scikit-learn",
+            partial(PeerKMeans(k, n_init=1, tol=0, **start).fit, points),
+        )
+
+
 def canopy(rng):
     points, loose, tight = harness.mixture(100_000, 8, 100, rng, np.float64), 3.0, 2.4
 
@@ -83,7 +111,7 @@ def canopy(rng):
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (seeding, measures, canopy)}
+    steps = {step.__name__: step for step in (seeding, measures, sparse, canopy)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", nargs="+", choices=steps, default=list(steps))

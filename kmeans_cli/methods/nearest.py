@@ -34,11 +34,9 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
         return search.run(block, targets), None
     labels, terms = np.empty(len(block), np.int32), np.empty(len(block))
     if tanimoto.has_floors(block, targets):
-        for start, table in tanimoto.floors(block, targets):
+        for start, likely, table in tanimoto.floors(block, targets):
             run = np.arange(start, start + len(table), dtype=np.int32)
-            labels[run] = likely = table.argmin(axis=1)
-            terms[run] = targets.paired_terms(block, likely, run)
-            table[run - start, likely] = np.inf
+            labels[run], terms[run] = likely, targets.paired_terms(block, likely, run)
             rows, centers = tanimoto.may_be_within(table, terms[run])
             _decide(block, targets, [(run[rows], centers.astype(np.int32))], labels, terms)
         return labels, terms

@@ -12,6 +12,7 @@ import numpy as np
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import score_all
 from kmeans_cli.kernels.distances import TANIMOTO
+from kmeans_cli.kernels.tanimoto import fill_floors
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.coding import CodedRows, can_code, lay_out
 from kmeans_cli.methods.targets import Targets
@@ -27,8 +28,8 @@ def has_floors(block: Block, targets: Targets) -> bool:
     return targets.metric.kind == TANIMOTO and can_code(block, _euclidean(targets))
 
 
-def floors(block: Block, targets: Targets) -> Iterator[tuple[int, np.ndarray]]:
-    """Lower bounds on r for each pair, a few rows at a time, with the first row's number."""
+def floors(block: Block, targets: Targets) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """A few rows at a time: the first's number, likely centers, and floors of r for the others."""
     held = block.cache.get("tanimoto")
     if held is None or held.measure is not targets.measure:
         held = block.cache["tanimoto"] = _Rows(block, targets)
@@ -41,11 +42,10 @@ def floors(block: Block, targets: Targets) -> Iterator[tuple[int, np.ndarray]]:
         at = slice(start, start + length)
         tags = codes.tags[at]
         score_all(codes._replace(words=codes.words[at]), panels, scores)
-        table = scores[: len(tags), :count].astype(np.float32)
-        table += (tags.astype(np.float32) / 2 - allowance)[:, None]
-        with np.errstate(all="ignore"):
-            table /= held.sizes[at, None] + sizes
-        yield start, table
+        likely, table = np.empty(len(tags), np.int32), np.empty((len(tags), count), np.float32)
+        offsets = tags.astype(np.float32) / 2 - allowance
+        fill_floors(scores, offsets, held.sizes[at], sizes, likely, table)
+        yield start, likely, table
 
 
 def may_be_within(table: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
