@@ -31,3 +31,17 @@ def fill_floors(
             least = min(least, int(np.int64(floor.view(np.int32)) << 32 | j))
         likely[i] = least & 0xFFFFFFFF
         out[i, likely[i]] = np.inf
+
+
+@kernel
+def list_within(table: ndarray, limits: ndarray, cells: ndarray) -> int:
+    """List the cells that are at most their row's limit, and count them. Most rows have none."""
+    count, found = table.shape[1], 0
+    for i in range(len(table)):
+        limit, some = limits[i], False
+        for j in range(count):
+            some |= fetch(table, i * count + j) <= limit
+        for cell in range(i * count, (i + some) * count):
+            store(cells, found, cell)
+            found += fetch(table, cell) <= limit
+    return found

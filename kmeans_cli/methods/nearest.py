@@ -38,7 +38,7 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
             run = np.arange(start, start + len(table), dtype=np.int32)
             labels[run], terms[run] = likely, targets.paired_terms(block, likely, run)
             rows, centers = tanimoto.may_be_within(table, terms[run])
-            _decide(block, targets, [(run[rows], centers.astype(np.int32))], labels, terms)
+            _decide(block, targets, [(run[rows], centers)], labels, terms)
         return labels, terms
     for at, table in targets.tables(block):
         labels[at] = table.argmin(axis=1)

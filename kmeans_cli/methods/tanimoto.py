@@ -12,7 +12,7 @@ import numpy as np
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import score_all
 from kmeans_cli.kernels.distances import TANIMOTO
-from kmeans_cli.kernels.tanimoto import fill_floors
+from kmeans_cli.kernels.tanimoto import fill_floors, list_within
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.coding import CodedRows, can_code, lay_out
 from kmeans_cli.methods.targets import Targets
@@ -52,7 +52,8 @@ def may_be_within(table: np.ndarray, limits: np.ndarray) -> tuple[np.ndarray, np
     """The rows and columns of a table of floors whose distance may be at most the row's limit."""
     limits = np.minimum(limits, 1.5)  # No distance is above 4/3.
     ratios = (limits / (2 - limits) * (1 + 1e-5) + 1e-12).astype(np.float32)
-    return np.divmod(np.flatnonzero(table <= ratios[:, None]), table.shape[1])
+    cells = np.empty(table.size, np.int32)
+    return np.divmod(cells[: list_within(table, ratios, cells)], table.shape[1])
 
 
 def _euclidean(targets: Targets) -> Targets:
