@@ -69,11 +69,11 @@ def _sample_size(data: Dataset, k: int) -> int:
     wanted = data.count
     if data.count >= _WHOLE_BELOW:
         # Wide rows need more, or a cluster's mean is too unsure to tell near neighbors apart.
-        for_clusters = k * (200 if data.rows.sparse else 80 + 16 * min(data.width, 32))
+        for_clusters = k * (200 if data.rows.sparse else 120 + 24 * min(data.width, 32))
         if not data.rows.sparse:  # Twice that saves passes, where it is still a small share.
-            for_clusters = max(for_clusters, min(2 * for_clusters, data.count // 8))
+            for_clusters = max(for_clusters, min(2 * for_clusters, data.count // 6))
         wanted = max(
-            min(for_clusters, data.count // 4), min(3000 + data.count // 100, _WHOLE_BELOW)
+            min(for_clusters, data.count // 3), min(4500 + data.count // 100, _WHOLE_BELOW)
         )
     return max(min(wanted, fitting), _FEWEST_PER_CLUSTER * (k + 2))
 

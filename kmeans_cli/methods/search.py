@@ -17,11 +17,11 @@ from kmeans_cli.methods.partition import Partition, mover_for
 from kmeans_cli.methods.random_partition import mean_of
 from kmeans_cli.methods.sample import Sample, draw_sample
 
-# On all rows every gain is real. On a sample, small gains are chance, and bold tries a waste.
+# On all rows every gain is real. On a sample, small gains are chance, so the search ends sooner.
 _ON_ALL_ROWS = Effort(
     patience=30, worthwhile=1e-3, rounds=100, settled=0.01, noise=0.6, least_work=6e7
 )
-_ON_A_SAMPLE = Effort(patience=4, worthwhile=0.01, rounds=50, settled=0.05, noise=0.15)
+_ON_A_SAMPLE = Effort(patience=8, worthwhile=0.01, rounds=60, settled=0.05, noise=0.4)
 _FOR_EACH_K = Effort(patience=2, worthwhile=0.05, rounds=15, settled=0.1, noise=0.15)
 _CLOSE_CALL = 1.2  # A row's terms to its rival are less than this many times its own.
 _FEW = 0.01
