@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from kmeans_cli.cli.framework import Decorator, bundle, option
-from kmeans_cli.cli.values import PATH, POSITIVE
+from kmeans_cli.cli.values import COUNT, PATH, POSITIVE
 from kmeans_cli.errors import UsageError
 from kmeans_cli.methods.k_range import KRange, parse_k
 
@@ -53,7 +53,7 @@ def seeding_options(required: bool = False) -> Decorator:
         option(
             "Start",
             "--restarts",
-            type=click.IntRange(min=1),
+            type=COUNT,
             metavar="N",
             help="Choose seeds N times, and keep those that end at the lowest cost. Default: 1.",
         ),

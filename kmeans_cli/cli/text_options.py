@@ -6,10 +6,9 @@ import re
 import click
 
 from kmeans_cli.cli.framework import option
-from kmeans_cli.cli.values import Number
+from kmeans_cli.cli.values import COUNT, Number
 
 _LONGEST_GRAM = 8
-_COUNT = click.IntRange(min=1)
 
 
 def _lengths(text: str) -> tuple[int, int]:
@@ -55,7 +54,7 @@ TERMS = [
     ),
     _option(
         *("-md", "--min-df", "--minDF", "min_df"),
-        type=_COUNT,
+        type=COUNT,
         metavar="N",
         help="Drop terms of fewer texts.  [default: 2 for words in 1,000 texts or more]",
     ),
@@ -72,13 +71,13 @@ TERMS = [
     ),
     _option(
         *("--min-support", "--minSupport", "min_support"),
-        type=_COUNT,
+        type=COUNT,
         metavar="N",
         help="Drop terms that occur fewer times in all.",
     ),
     _option(
         "--max-terms",
-        type=_COUNT,
+        type=COUNT,
         metavar="N",
         help="Keep only the terms that most texts have.  [default: 100000]",
     ),

@@ -202,21 +202,17 @@ def move_rows(
             counts[old] -= 1
         for c in range(0, padded, REAL_LANES):
             x = widen(load(source, start + c, REAL_LANES))
-            gap = x - load(grids, ORIGIN * padded + c, REAL_LANES)
-            terms = _split(
-                x, load(grids, c, REAL_LANES), load(grids, padded + c, REAL_LANES)
-            ) + _split(
-                gap * gap,
-                load(grids, 2 * padded + c, REAL_LANES),
-                load(grids, 3 * padded + c, REAL_LANES),
+            gap = x - load(grids, ORIGIN * padded + c, x)
+            terms = _split(x, load(grids, c, x), load(grids, padded + c, x)) + _split(
+                gap * gap, load(grids, 2 * padded + c, x), load(grids, 3 * padded + c, x)
             )
             for part in range(4):
                 at = (new * 4 + part) * padded + c
-                store(totals, at, load(totals, at, REAL_LANES) + terms[part])
+                store(totals, at, load(totals, at, x) + terms[part])
             if old >= 0:
                 for part in range(4):
                     at = (old * 4 + part) * padded + c
-                    store(totals, at, load(totals, at, REAL_LANES) - terms[part])
+                    store(totals, at, load(totals, at, x) - terms[part])
 
 
 @kernel

@@ -20,6 +20,7 @@ from kmeans_cli.methods.k_range import KRange
 from kmeans_cli.methods.moments import as_one_cluster
 from kmeans_cli.methods.nearest import nearest
 from kmeans_cli.methods.search import Search
+from kmeans_cli.methods.spacing import least_steps, spaced_rows
 from kmeans_cli.methods.targets import Targets
 
 # The index can dip for a long stretch before the true k, and scoring one more k is cheap.
@@ -31,7 +32,7 @@ _ROUNDING = 1e-14  # of an angular distance, or of a value
 _PROBE_MARGIN = 1.2
 _PROBE_ROWS = 10  # distinct ones of the sample to a cluster, at least
 _CLEAR_PEAK = 2  # times the score at half its k
-_SAMPLE_ROWS, _SAMPLE_VALUES = 4096, 2**21
+_SAMPLE_ROWS = 4096
 _FEWEST_STEPS = 9  # Fewer values than ten are taken for categories, which are exact.
 
 
@@ -71,8 +72,7 @@ class KChoice:
         mean = whole.means(whole.sums)
         _, self._spread, self._observations = self._totals(mean)
         self._on_a_line = np.count_nonzero(whole.radii() > _ROUNDING * np.abs(mean)) == 1
-        count = min(self.data.count, _SAMPLE_ROWS, max(1, _SAMPLE_VALUES // self.data.width))
-        sample = self.data.take(np.arange(count) * self.data.count // count).dense()
+        sample = spaced_rows(self.data, _SAMPLE_ROWS)
         self._least_spread = float(whole.weights[0]) * _rounding_error(sample, self.measure)
         self._highest_probe = len(set(map(np.ndarray.tobytes, sample))) // _PROBE_ROWS
 
@@ -159,8 +159,8 @@ class KChoice:
 
 def _rounding_error(rows: np.ndarray, measure: Measure) -> float:
     """The squared distance by which rounding, as of ages to whole years, has moved a usual row."""
-    gaps = np.diff(np.sort(rows, axis=0), axis=0).astype(np.float64)
-    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    gaps = np.diff(np.sort(rows, axis=0), axis=0)
+    steps = least_steps(gaps)
     single = np.count_nonzero((gaps > 0) & (gaps < 1.01 * steps), axis=0)
     rounded = single >= np.maximum(_FEWEST_STEPS, np.count_nonzero(gaps, axis=0) / 2)
     origin = Targets(measure, np.zeros((1, rows.shape[1])))

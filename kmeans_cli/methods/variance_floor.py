@@ -10,12 +10,12 @@ import numpy as np
 
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.methods.moments import as_one_cluster
+from kmeans_cli.methods.spacing import least_steps, spaced_rows
 
 _SHARE = 1e-6
 _ROUNDING = 1e-13  # of a value
 _WINDOWS = 8
 _SAMPLE_ROWS = 1024
-_SAMPLE_VALUES = 2**21
 
 
 def variance_floor(data: Dataset) -> np.ndarray:
@@ -29,14 +29,12 @@ def variance_floor(data: Dataset) -> np.ndarray:
 
 def rounding_variance(data: Dataset) -> np.ndarray:
     """That of rounding to each column's least step, such as 1/12 for whole numbers."""
-    gaps = np.diff(_sorted_sample(data), axis=0).astype(np.float64)
-    steps = np.where(gaps > 0, gaps, np.inf).min(axis=0, initial=np.inf)
+    steps = least_steps(np.diff(_sorted_sample(data), axis=0))
     return np.where(np.isfinite(steps), steps**2 / 12, 0)
 
 
 def _sorted_sample(data: Dataset) -> np.ndarray:
-    count = min(data.count, _SAMPLE_ROWS, max(2 * _WINDOWS, _SAMPLE_VALUES // data.width))
-    return np.sort(data.take(np.arange(count) * data.count // count).dense(), axis=0)
+    return np.sort(spaced_rows(data, _SAMPLE_ROWS, 2 * _WINDOWS), axis=0)
 
 
 def _usual_window(rising: np.ndarray) -> np.ndarray:
