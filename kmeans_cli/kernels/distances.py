@@ -10,7 +10,7 @@ import numpy as np
 from numpy import ndarray
 
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import fetch, lane_max, lane_sum, load, splat, store, widen
+from kmeans_cli.kernels.simd import fetch, lane_max, lane_sum, load, prefetch, splat, store, widen
 
 SQUARES, ABSOLUTE, LARGEST, POWERS, COSINE, TANIMOTO = range(6)
 _PRODUCTS = COSINE
@@ -22,6 +22,16 @@ class Metric(NamedTuple):
     kind: int
     exponent: float
     weights: ndarray  # (width,) multiplies each column's term
+
+
+@helper
+def prefetch_ahead(values: ndarray, rows: ndarray, i: int) -> None:
+    """Ask for a row that comes a little after rows[i]. Scattered rows would each be waited for."""
+    width, step = values.shape[1], 64 // values.itemsize
+    row = fetch(rows, min(i + (16 if width <= 32 else 4 if width <= 256 else 2), len(rows) - 1))
+    for c in range(0, width, step):
+        prefetch(values, row * width + c)
+    prefetch(values, row * width + width - 1)
 
 
 @helper
@@ -121,6 +131,7 @@ def measure_rows(
     count = out.shape[1]
     for i in range(len(out)):
         row, first = chosen_rows[i], first_centers[i]
+        prefetch_ahead(rows, chosen_rows, i)
         square = square_of(metric, rows, row)
         for j in range(count):
             store(

@@ -49,9 +49,12 @@ def readonly(array: Any) -> Any:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
-    """Zeros that start on a cache line. A vector that straddles two lines costs two loads."""
+    """Zeros that start on a cache line, with a line after them that may be read.
+
+    A vector that straddles two lines costs two loads.
+    """
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+    memory = np.zeros(size + 128, np.uint8)
     start = -ctypes.addressof(ctypes.c_char.from_buffer(memory.data)) % 64
     return memory[start : start + size].view(dtype).reshape(shape)
 

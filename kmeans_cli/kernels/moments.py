@@ -13,22 +13,14 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
+from kmeans_cli.kernels.distances import prefetch_ahead
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, prefetch, store, widen
+from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, store, widen
 
 # Rows of `grids`, and for the first four of each cluster's totals too.
 SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
 # Adding and subtracting this many steps of a grid rounds a smaller number onto that grid.
 ROUNDER = 1.5 * 2**52
-_AHEAD = 8
-
-
-@helper
-def _prefetch_row(values: ndarray, row: int) -> None:
-    """Its first few cache lines. The processor sees for itself that a long row is read in order."""
-    width = values.shape[1]
-    for c in range(0, min(width + 7, 64), 8):
-        prefetch(values, row * width + c)
 
 
 @kernel
@@ -102,7 +94,7 @@ def sum_members(
 ) -> None:
     """Sum the wanted clusters afresh, about their first member so that no offset costs digits."""
     width, begin = values.shape[1], 0
-    whole = width & ~3
+    whole = width & -REAL_LANES
     for j in range(len(ends)):
         end = ends[j]
         if wanted[j]:
@@ -111,15 +103,15 @@ def sum_members(
                 sums[j, c] = spreads[j, c] = 0.0
             for member in range(begin, end):
                 row, anchor = members[member], members[begin]
-                _prefetch_row(values, members[min(member + _AHEAD, len(members) - 1)])
+                prefetch_ahead(values, members, member)
                 weight = row_weights[row] if len(row_weights) else 1.0
                 total += weight
-                for c in range(0, whole, 4):
-                    gaps = widen(load(values, row * width + c, 4))
-                    gaps = gaps - widen(load(values, anchor * width + c, 4))
+                for c in range(0, whole, REAL_LANES):
+                    gaps = widen(load(values, row * width + c, REAL_LANES))
+                    gaps = gaps - widen(load(values, anchor * width + c, REAL_LANES))
                     at, weighted = j * width + c, gaps * weight
-                    store(sums, at, load(sums, at, 4) + weighted)
-                    store(spreads, at, load(spreads, at, 4) + weighted * gaps)
+                    store(sums, at, load(sums, at, gaps) + weighted)
+                    store(spreads, at, load(spreads, at, gaps) + weighted * gaps)
                 for c in range(whole, width):
                     gap = np.float64(values[row, c]) - values[anchor, c]
                     sums[j, c] += weight * gap
@@ -191,7 +183,7 @@ def move_rows(
     width, padded = values.shape[1], grids.shape[1]
     for i in range(len(moved)):
         row = moved[i]
-        _prefetch_row(values, moved[min(i + _AHEAD, len(moved) - 1)])
+        prefetch_ahead(values, moved, i)
         source, start = values, row * width
         if start + padded > values.size:
             source, start = last_row, start - (values.size - padded)

@@ -33,7 +33,7 @@ def find_rivals(
             fetch(rows, min(at + 3, last)),
         )
         for panel in range(len(panels.words)):
-            a, b, c, d = score_panel(codes, four, panels, panel, splat(0, PANEL))
+            a, b, c, d = score_panel(codes, four, panels, panel)
             store(scores, panel * PANEL, a)
             store(scores, panel * PANEL + slots, b)
             store(scores, panel * PANEL + 2 * slots, c)

@@ -6,7 +6,7 @@ group of centers and skips whole groups (Ding et al. 2015, "Yinyang K-Means"). B
 with the travel so far added, so that a skipped row needs no update.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -16,22 +16,21 @@ from kmeans_cli.kernels.codes import (
     FARTHEST,
     INDEX_MASK,
     OUTSIDE,
-    PADDING,
     PANEL,
     Codes,
     Panels,
     at_least,
     at_most,
-    score_panel,
+    score_slots,
 )
 from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.simd import (
+    count_bits,
     fetch,
     gather,
-    keep_least_two,
     lanes_at_most,
-    least_two_of_four,
     load,
+    load_across,
     prefetch,
     splat,
     store,
@@ -39,11 +38,13 @@ from kmeans_cli.kernels.simd import (
 )
 
 CHUNK = 2048  # rows in work at a time
-SPARE = 32  # entries past the end of a list that may be read or written
+SPARE = 128  # entries past the end of a list that may be read or written
 _HALF = PANEL // 2
-_ROUND_DOWN = 1 - 2e-7  # so that a bound stored as float32 is still a bound
+_ROUND_DOWN = np.float32(1 - 2e-7)  # so that a bound stored as float32 is still a bound
 _NO_BOUND = 1e30
-_LANE_NUMBERS = np.arange(PANEL, dtype=np.int32)
+_NUMBERS = np.arange(INDEX_MASK + 1, dtype=np.int32)
+# For each byte, the positions of its bits that are set, and then of the others.
+_SET_BITS = np.argsort(~_NUMBERS[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int32)
 
 
 class Bounds(NamedTuple):
@@ -71,42 +72,41 @@ class Scored(NamedTuple):
 
 
 @helper
-def _meet(firsts: Any, seconds: Any, scores: Any, numbers: Any) -> Any:
-    a, a2 = keep_least_two(firsts[0], seconds[0], scores[0] & ~INDEX_MASK | numbers)
-    b, b2 = keep_least_two(firsts[1], seconds[1], scores[1] & ~INDEX_MASK | numbers)
-    c, c2 = keep_least_two(firsts[2], seconds[2], scores[2] & ~INDEX_MASK | numbers)
-    d, d2 = keep_least_two(firsts[3], seconds[3], scores[3] & ~INDEX_MASK | numbers)
-    return (a, b, c, d), (a2, b2, c2, d2)
+def _turn(codes: Codes, rows: ndarray, at: int, across: ndarray) -> None:
+    """Copy the codes of PANEL listed rows into a panel."""
+    words = codes.words.shape[1]
+    for half in range(0, PANEL, _HALF):
+        for word in range(0, words, 8):
+            turned = load_across(codes.words, rows, at + half, word)
+            for i in range(8):
+                store(across, (word + i) * PANEL + half, turned[i])
 
 
 @helper
-def _score(codes: Codes, panels: Panels, first: int, stop: int, rows: Scored, count: int) -> None:
-    """Find the rows' two best scores in these panels, with the slot in their index bits."""
-    words, far = codes.words.shape[1], splat(np.int32(FARTHEST), _HALF)
-    # A last panel that is half empty takes half the work.
-    whole = stop - (panels.offsets[stop * PANEL - _HALF] >= PADDING)
-    for spare in range(count, count + 3):  # The last tile is filled up with a row of no account.
-        store(rows.rows, spare, 0)
-    for at in range(0, count, 4):
-        four = (
-            fetch(rows.rows, at),
-            fetch(rows.rows, at + 1),
-            fetch(rows.rows, at + 2),
-            fetch(rows.rows, at + 3),
-        )
-        for i in range(4):
-            prefetch(codes.words, fetch(rows.rows, at + i + 24) * words)
-        firsts = seconds = far, far, far, far
-        numbers = load(_LANE_NUMBERS, 0, PANEL)
-        for panel in range(first, whole):
-            scores = score_panel(codes, four, panels, panel, numbers)
-            firsts, seconds = _meet(firsts, seconds, scores, numbers)
-            numbers = numbers + PANEL
-        if whole < stop:
-            last = load(_LANE_NUMBERS, 0, _HALF) + (whole - first) * PANEL
-            few = score_panel(codes, four, panels, whole, last)
-            firsts, seconds = _meet(firsts, seconds, few, last)
-        best, second = least_two_of_four(firsts, seconds)
+def _score(
+    codes: Codes, panels: Panels, first: int, stop: int, across: ndarray, rows: Scored, count: int
+) -> None:
+    """Find the rows' two best scores in these slots, with the slot in their index bits.
+
+    Each row has a lane to itself, so nothing is compared across lanes.
+    """
+    store(rows.rows, count, splat(np.int32(0), PANEL))  # Row 0 fills up the last panel.
+    for at in range(0, count, PANEL):
+        _turn(codes, rows.rows, at, across)
+        for i in range(at, at + PANEL, 8):
+            store(rows.tags, i, gather(codes.tags, rows.rows, i))
+        best = second = splat(np.int32(FARTHEST), PANEL)
+        ahead = at + SPARE - PANEL
+        for slot in range(first, stop, 4):
+            if slot - first < _HALF:
+                for i in range(8):
+                    prefetch(codes.words, fetch(rows.rows, ahead + i) * codes.words.shape[1])
+                prefetch(codes.tags, fetch(rows.rows, ahead))
+                ahead += 8
+            scores = score_slots(codes, across, panels, slot)
+            for i in range(4):
+                marked = scores[i] & ~INDEX_MASK | fetch(_NUMBERS, slot - first + i)
+                best, second = min(best, marked), min(second, max(best, marked))
         store(rows.best, at, best)
         store(rows.second, at, second)
 
@@ -131,7 +131,6 @@ def _list_part(
             i = base + trailing_zeros(bits)
             bits &= bits - 1
             store(part.rows, count, fetch(chunk.rows, i))
-            store(part.tags, count, fetch(chunk.tags, i))
             store(part.place, count, i)
             count += 1
     return count
@@ -156,10 +155,10 @@ def _merge_part(
 
 @helper
 def _bound(codes: Codes, panels: Panels, outside: ndarray, chunk: Scored, active: int) -> None:
-    for at in range(0, active, 8):
-        tags = load(chunk.tags, at, 8)
+    for at in range(0, active, _HALF):
+        tags = load(chunk.tags, at, _HALF)
         unbounded = to_float32(tags & OUTSIDE) * _NO_BOUND
-        store(chunk.upper, at, at_most(codes, tags, load(chunk.best, at, 8)) + unbounded)
+        store(chunk.upper, at, at_most(codes, tags, load(chunk.best, at, tags)) + unbounded)
     for i in range(active if len(outside) else 0):
         if outside[panels.centers[chunk.place[i] + (chunk.best[i] & INDEX_MASK)]]:
             chunk.upper[i] = _NO_BOUND
@@ -193,12 +192,14 @@ def screen(
     bounds: Bounds,
     chunk: Scored,
     part: Scored,
+    across: ndarray,
     unsure: ndarray,
     unsure_reach: ndarray,
 ) -> int:
     """Update the labels. List the rows too close to call in `unsure`, and return how many.
 
-    `outside` marks the centers that are, and is empty if none is.
+    `outside` marks the centers that are, and is empty if none is. `across` is room for a panel
+    of rows, with their words rounded up to a multiple of 8.
     """
     total, groups = len(bounds.labels), len(bounds.group_travel)
     row = found = 0
@@ -210,46 +211,45 @@ def screen(
             for i in range(0, 64, 8):
                 travel = gather(bounds.travel, bounds.labels, row + i)
                 bits |= lanes_at_most(load(bounds.margins, row + i, 8), travel) << i
-            while bits:
-                store(chunk.rows, active, row + trailing_zeros(bits))
-                bits &= bits - 1
-                active += 1
+            for i in range(0, 64 if bits else 0, 8):
+                store(chunk.rows, active, load(_SET_BITS, (bits >> i & 255) * 8, 8) + (row + i))
+                active += count_bits(bits >> i & 255)
             row += 64
-        for i in range(active):
-            chunk.tags[i] = fetch(codes.tags, chunk.rows[i])
         for i in range(active):
             chunk.best[i] = chunk.second[i] = FARTHEST
             chunk.lower[i], chunk.place[i] = _NO_BOUND, 0
         for i in range(active if groups > 1 else 0):
             chunk.home[i] = fetch(bounds.group_of, fetch(bounds.labels, chunk.rows[i]))
+            chunk.tags[i] = fetch(codes.tags, chunk.rows[i])
         # Home groups go first, because they give the tight bounds that rule the others out.
         for step in range(2 * groups if groups > 1 else 1):
             group, rows, count = step % groups, chunk, active
             if groups > 1:
                 rows, count = part, _list_part(bounds, chunk, active, group, step < groups, part)
-            first = group * bounds.group_panels
-            _score(
-                codes,
-                panels,
-                first,
-                min(first + bounds.group_panels, len(panels.words)),
-                rows,
-                count,
-            )
+            first = group * bounds.group_panels * PANEL
+            stop = min(first + bounds.group_panels * PANEL, len(bounds.travel))
+            _score(codes, panels, first, stop, across, rows, count)
             if groups > 1:
                 _merge_part(codes, bounds, chunk, group, part, count)
             if group == groups - 1:
                 _bound(codes, panels, outside, chunk, active)
-        for at in range(0, active, 8):
-            seen = at_least(codes, load(chunk.tags, at, 8), load(chunk.second, at, 8))
-            store(chunk.lower, at, min(seen, load(chunk.lower, at, 8)) - load(chunk.upper, at, 8))
+        for at in range(0, active, _HALF):
+            seen = at_least(codes, load(chunk.tags, at, _HALF), load(chunk.second, at, _HALF))
+            lower = min(seen, load(chunk.lower, at, seen))
+            store(chunk.lower, at, lower - load(chunk.upper, at, seen))
         for i in range(active):
-            at, margin = chunk.rows[i], chunk.lower[i]
-            center = fetch(panels.centers, chunk.place[i] + (chunk.best[i] & INDEX_MASK))
+            at, margin = fetch(chunk.rows, i), fetch(chunk.lower, i)
+            slot = fetch(chunk.place, i) + (fetch(chunk.best, i) & INDEX_MASK)
+            center = fetch(panels.centers, slot)
             store(bounds.labels, at, center)
             store(bounds.margins, at, (margin + fetch(bounds.travel, center)) * _ROUND_DOWN)
-            if margin <= 0:
-                unsure[found], unsure_reach[found] = at, chunk.upper[i]
-                bounds.margins[at] = -np.inf
+        for base in range(0, active, _HALF):
+            bits = lanes_at_most(load(chunk.lower, base, _HALF), 0)
+            bits &= (1 << min(_HALF, active - base)) - 1
+            while bits:
+                i = base + trailing_zeros(bits)
+                bits &= bits - 1
+                unsure[found], unsure_reach[found] = chunk.rows[i], chunk.upper[i]
+                bounds.margins[chunk.rows[i]] = -np.inf
                 found += 1
     return found

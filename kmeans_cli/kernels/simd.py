@@ -5,6 +5,7 @@ It supports + - * & | >> abs min max, with another vector or a scalar, and the f
 Positions count elements from the start of a C-contiguous array, and are not checked.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -36,6 +37,16 @@ _PAIR_PRODUCT = next(
     ),
     None,
 )
+# The one that multiplies four unsigned bytes by four signed ones, and adds them to a total.
+_BYTE_PRODUCT = next(
+    (
+        f"llvm.x86.avx512.vpdpbusd.{bits}"
+        for needed, bits in [({"avx512bw", "avx512vnni"}, 512), ({"avxvnni"}, 256)]
+        if needed <= _FEATURES and (bits == 512) == ("avx512bw" in _FEATURES)
+    ),
+    None,
+)
+FAST_BYTES = _BYTE_PRODUCT is not None
 # Two x86 registers of int32: four such accumulators keep the multipliers busy without spilling.
 WORD_LANES = 32 if "avx512bw" in _FEATURES else 16
 REAL_LANES = WORD_LANES // 4  # One register of float64.
@@ -59,6 +70,19 @@ class _VectorModel(models.PrimitiveModel):
 def _pick(builder: Any, first: Any, lanes: Any, second: Any = None) -> Any:
     mask = ir.Constant(ir.VectorType(_INT32, len(lanes)), list(lanes))
     return builder.shuffle_vector(first, first if second is None else second, mask)
+
+
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    lanes = range(vector.type.count)
+    return [
+        _pick(builder, vector, lanes[: len(lanes) // 2]),
+        _pick(builder, vector, lanes[len(lanes) // 2 :]),
+    ]
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    """One vector as it is, or two end to end."""
+    return _pick(builder, parts[0], range(len(parts) * parts[0].type.count), parts[-1])
 
 
 def _spread(builder: Any, scalar: Any, lanes: int) -> Any:
@@ -255,57 +279,41 @@ def root(typing: Any, a: Any) -> Any:
     return a(a), emit
 
 
-def _least_two(builder: Any, a: Any, a2: Any, b: Any, b2: Any) -> tuple[Any, Any]:
-    smaller, larger = _BINARY[min], _BINARY[max]
-    return smaller(builder, a, b), smaller(builder, larger(builder, a, b), smaller(builder, a2, b2))
-
-
 @intrinsic
-def least_two_of_four(typing: Any, firsts: Any, seconds: Any) -> Any:
-    """Four rows each have the least and second least of each lane. Merge each row's lanes.
+def load_across(typing: Any, table: Any, rows: Any, start: Any, column: Any) -> Any:
+    """Eight columns of a table of int32, as eight vectors with a lane for each listed row.
 
-    Returns two vectors with a lane for each row. The rows are interleaved while they are merged,
-    which takes half the work of four separate reductions.
+    It reads on past the end of a row that has fewer, and so up to 7 elements past the table's.
     """
+    lanes = WORD_LANES // 2
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        def merged(a: Any, b: Any, low: Any, high: Any) -> tuple[Any, Any]:
-            sides = [_pick(builder, a[n], lanes, b[n]) for lanes in (low, high) for n in (0, 1)]
-            return _least_two(builder, *sides)
+        array, listed = (
+            context.make_array(signature.args[n])(context, builder, values[n]) for n in (0, 1)
+        )
+        first, width = builder.gep(array.data, [values[3]]), builder.extract_value(array.shape, 1)
 
-        def halved(pair: Any, lanes: int) -> Any:
-            while (count := pair[0].type.count) > lanes:
-                pair = merged(pair, pair, range(count // 2), range(count // 2, count))
-            return pair
+        def eight(lane: int) -> Any:
+            row = builder.load(builder.gep(listed.data, [builder.add(values[2], width.type(lane))]))
+            address = builder.gep(first, [builder.mul(builder.sext(row, width.type), width)])
+            pointer = builder.bitcast(address, ir.VectorType(_INT32, 8).as_pointer())
+            return builder.load(pointer, align=1)
 
-        def interleaved(a: Any, b: Any, low: list[int]) -> Any:
-            # Within each group of four lanes, which is what x86 shuffles do in one step.
-            count = a[0].type.count
-            lanes = [base + n % 4 + count * (n > 3) for base in range(0, count, 4) for n in low]
-            return merged(a, b, lanes, [lane + 2 for lane in lanes])
+        vectors = [_joined(builder, [eight(n) for n in range(i, lanes, 8)]) for i in range(8)]
+        for size in (1, 2, 4):  # Swap the corners of squares of 2 x 2, 4 x 4 and 8 x 8.
+            low = [lanes + n - size if n & size else n for n in range(lanes)]
+            for i in (i for i in range(8) if not i & size):
+                a, b = vectors[i], vectors[i + size]
+                vectors[i] = _pick(builder, a, low, b)
+                vectors[i + size] = _pick(builder, a, [n + size for n in low], b)
+        return context.make_tuple(builder, signature.return_type, vectors)
 
-        pairs = zip(*(cgutils.unpack_tuple(builder, value) for value in values), strict=True)
-        a, b, c, d = (halved(pair, WORD_LANES // 2) for pair in pairs)
-        left, right = interleaved(a, b, [0, 4, 1, 5]), interleaved(c, d, [0, 4, 1, 5])
-        result = halved(interleaved(left, right, [0, 1, 4, 5]), 4)
-        return context.make_tuple(builder, signature.return_type, result)
-
-    return types.UniTuple(Vector(types.int32, 4), 2)(firsts, seconds), emit
+    return types.UniTuple(Vector(types.int32, lanes), 8)(table, rows, types.intp, types.intp), emit
 
 
 @intrinsic
-def keep_least_two(typing: Any, first: Any, second: Any, new: Any) -> Any:
-    """Each lane's two least values so far, after meeting `new`, which may be twice as long."""
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        least, next_least = values[:2]
-        for start in range(0, new.lanes, first.lanes):
-            half = _pick(builder, values[2], range(start, start + first.lanes))
-            next_least = _BINARY[min](builder, next_least, _BINARY[max](builder, least, half))
-            least = _BINARY[min](builder, least, half)
-        return context.make_tuple(builder, signature.return_type, (least, next_least))
-
-    return types.UniTuple(first, 2)(first, second, new), emit
+def count_bits(typing: Any, bits: Any) -> Any:
+    return bits(bits), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
 def _comparison(symbol: str) -> Any:
@@ -350,6 +358,7 @@ def _reduction(function: Any, neighbors_first: bool) -> Any:
 
 lane_min = _reduction(min, neighbors_first=False)
 lane_max = _reduction(max, neighbors_first=False)
+lane_total = _reduction(operator.add, neighbors_first=False)
 lane_sum = _reduction(operator.add, neighbors_first=True)  # ((a+b)+(c+d))+..., as NumPy adds.
 
 
@@ -378,11 +387,8 @@ def _pair_products(builder: Any, a: Any, b: Any) -> Any:
     name, lanes = _PAIR_PRODUCT
     if count == 2 * lanes:
         return _call(builder, name, ir.VectorType(_INT32, lanes), a, b)
-    low, high = (
-        _pair_products(builder, _pick(builder, a, half), _pick(builder, b, half))
-        for half in (range(count // 2), range(count // 2, count))
-    )
-    return _pick(builder, low, range(count // 2), high)
+    halves = zip(_halves(builder, a), _halves(builder, b), strict=True)
+    return _joined(builder, [_pair_products(builder, *half) for half in halves])
 
 
 def _pair_gaps(builder: Any, a: Any, b: Any) -> Any:
@@ -393,3 +399,23 @@ def _pair_gaps(builder: Any, a: Any, b: Any) -> Any:
 pair_products = _on_pairs(_pair_products)  # a0*b0 + a1*b1, as one int32
 pair_gaps = _on_pairs(_pair_gaps)  # |a0-b0|, |a1-b1|
 pair_max = _on_pairs(_BINARY[max])
+
+
+@intrinsic
+def add_byte_products(typing: Any, total: Any, signed: Any, unsigned: Any) -> Any:
+    """Each lane of `total` plus the four products of its bytes in `signed` and the one word's."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        count = total.lanes
+        word = _as_vector(context, builder, values[2], unsigned, total)
+        as_bytes = ir.VectorType(ir.IntType(8), 4 * count)
+        a, b = builder.bitcast(word, as_bytes), builder.bitcast(values[1], as_bytes)
+        if _BYTE_PRODUCT is None:
+            wide = ir.VectorType(_INT32, 4 * count)
+            products = builder.mul(builder.zext(a, wide), builder.sext(b, wide))
+            parts = (_pick(builder, products, range(n, 4 * count, 4)) for n in range(4))
+            return functools.reduce(builder.add, parts, values[0])
+        halves = zip(*(_halves(builder, vector) for vector in (values[0], a, b)), strict=True)
+        return _joined(builder, [_call(builder, _BYTE_PRODUCT, h[0].type, *h) for h in halves])
+
+    return total(total, signed, unsigned), emit

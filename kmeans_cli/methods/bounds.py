@@ -9,7 +9,8 @@ import numpy as np
 
 from kmeans_cli.kernels import screen as kernels
 from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels, fill_panels
-from kmeans_cli.methods.coding import lay_out, possible_pairs
+from kmeans_cli.kernels.jit import aligned_zeros
+from kmeans_cli.methods.coding import facing, lay_out, possible_pairs
 
 # A group of centers is worth a bound of its own once scoring it takes about this many steps.
 _GROUP_WORDS = 256
@@ -17,16 +18,20 @@ _MOST_PANELS = (INDEX_MASK + 1) // PANEL
 _THREAD = threading.local()
 
 
+def group_size(centers: Codes) -> int:
+    """The most centers that share a bound."""
+    k, words = centers.words.shape
+    panels = min(_MOST_PANELS, -(-_GROUP_WORDS // words))
+    return PANEL * (_MOST_PANELS if k <= min(2 * panels, _MOST_PANELS) * PANEL else panels)
+
+
 class Bounds:
     def __init__(self, codes: Codes, centers: Codes) -> None:
-        (count, words), k = codes.words.shape, len(centers.words)
-        group_panels = min(_MOST_PANELS, -(-_GROUP_WORDS // words))
-        if k <= min(2 * group_panels, _MOST_PANELS) * PANEL:
-            group_panels = _MOST_PANELS
-        size = group_panels * PANEL
+        (count, words), k, size = codes.words.shape, len(centers.words), group_size(centers)
         self._codes = codes
         order, groups = _grouped(centers.words.view(np.int16), np.arange(k), size), -(-k // size)
         self._panels = lay_out(centers, order)
+        self._across = aligned_zeros((words + 7, PANEL), np.int32)
         padded = -(-count // 64) * 64
         self._state = kernels.Bounds(
             labels=np.zeros(padded, np.int32),
@@ -35,7 +40,7 @@ class Bounds:
             travel=np.zeros(k, np.float32),
             group_travel=np.zeros(groups),
             group_of=(np.argsort(order) // size).astype(np.int32),
-            group_panels=group_panels,
+            group_panels=size // PANEL,
         )
         self._state.margins[count:] = np.inf
         self.labels = self._state.labels[:count]
@@ -48,7 +53,7 @@ class Bounds:
 
     def screen(self, centers: Codes) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]]:
         """Update `labels`. Return the rows too close to call, and the pairs that decide them."""
-        state, panels = self._state, self._panels
+        state, panels, codes = self._state, self._panels, facing(self._codes, centers)
         fill_panels(centers, panels)
         outside = centers.tags & OUTSIDE > 0
         if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
@@ -56,21 +61,23 @@ class Bounds:
         else:
             outside = outside[:0]
         unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))
-        found = kernels.screen(self._codes, panels, outside, state, *_scratch(), unsure, reach)
-        return unsure[:found], self._pairs(panels, unsure[:found], reach[:found])
+        found = kernels.screen(
+            codes, panels, outside, state, *_scratch(), self._across, unsure, reach
+        )
+        return unsure[:found], self._pairs(codes, panels, unsure[:found], reach[:found])
 
     def _pairs(
-        self, panels: Panels, rows: np.ndarray, reach: np.ndarray
+        self, codes: Codes, panels: Panels, rows: np.ndarray, reach: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         state = self._state
         if not len(state.floors):
-            yield from possible_pairs(self._codes, panels, rows, reach)
+            yield from possible_pairs(codes, panels, rows, reach)
         for group, floors in enumerate(state.floors):
             near = floors[rows] <= reach + state.group_travel[group]
             first, stop = group * state.group_panels, (group + 1) * state.group_panels
             slots = slice(first * PANEL, stop * PANEL)
             part = Panels(panels.words[first:stop], panels.offsets[slots], panels.centers[slots])
-            yield from possible_pairs(self._codes, part, rows[near], reach[near])
+            yield from possible_pairs(codes, part, rows[near], reach[near])
 
 
 def _scratch() -> list[kernels.Scored]:

@@ -12,7 +12,7 @@ from kmeans_cli.kernels import codes as kernels
 from kmeans_cli.kernels.codes import PANEL, Codes, Panels
 from kmeans_cli.kernels.distances import ABSOLUTE, COSINE, LARGEST, SQUARES, Metric
 from kmeans_cli.kernels.jit import aligned_zeros, readonly
-from kmeans_cli.kernels.pairs import list_pairs
+from kmeans_cli.kernels.pairs import Pairs, list_pairs
 from kmeans_cli.methods.targets import Targets
 
 # The widest rows whose scores fit an int32, for each kind that codes can stand in for.
@@ -94,12 +94,18 @@ class CodedRows:
 def encode(metric: Metric, values: np.ndarray, origin: np.ndarray, scale: np.ndarray) -> Codes:
     count, width = values.shape
     halves, tags = aligned_zeros((count, width + width % 2), np.int16), np.empty(count, np.int32)
-    kernels.encode(metric, readonly(values), origin, scale, halves, tags)
+    rounding = kernels.encode(metric, readonly(values), origin, scale, halves, tags)
     kind = SQUARES if metric.kind == COSINE else metric.kind
-    # Half a step in each column, for the row and for the center, and room for float32 bounds.
-    slack = {SQUARES: math.sqrt(width), ABSOLUTE: width, LARGEST: 1}[kind] * 1.02 + 0.1
+    # At most half a step in each column, and room for the rounding of bounds and exact distances.
+    most = {SQUARES: math.sqrt(width), ABSOLUTE: width, LARGEST: 1}[kind] / 2
+    error, room = rounding if kind == SQUARES else most, 0.02 * most + 0.05
     gain = min(256, 2**15 // width) if kind == ABSOLUTE else 256
-    return Codes(halves.view(np.int32), tags, kind, gain, slack)
+    return Codes(halves.view(np.int32), tags, kind, gain, 2 * (most + room), error + room)
+
+
+def facing(rows: Codes, centers: Codes) -> Codes:
+    """The rows with no more slack than these centers need."""
+    return rows._replace(slack=rows.error + centers.error)
 
 
 def lay_out(centers: Codes, order: np.ndarray | None = None) -> Panels:
@@ -113,13 +119,19 @@ def lay_out(centers: Codes, order: np.ndarray | None = None) -> Panels:
     return panels
 
 
+def room_for_pairs(panels: Panels, rows: int, at_once: int) -> Pairs:
+    """For a few pairs of each of so many rows, and then for all pairs of the rows taken at once."""
+    length = min(_PAIRS_AT_ONCE, 4 * rows) + at_once * (len(panels.centers) + 1)
+    hits = np.empty((2 * len(panels.words), 2), np.int64)
+    return Pairs(np.empty(length, np.int32), np.empty(length, np.int32), hits)
+
+
 def possible_pairs(
     codes: Codes, panels: Panels, rows: np.ndarray, reaches: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Rows and centers that may be within each row's reach, in pieces that the next overwrites."""
-    pairs = np.empty((2, min(_PAIRS_AT_ONCE, 4 * len(rows)) + 4 * len(panels.centers)), np.int32)
-    hits = np.empty((2 * len(panels.words), 2), np.int64)
+    pairs = room_for_pairs(panels, len(rows), 4)
     while len(rows):
-        done, found = list_pairs(codes, panels, rows, reaches, pairs[0], pairs[1], hits)
-        yield pairs[0, :found], pairs[1, :found]
+        done, found = list_pairs(codes, panels, rows, reaches, pairs)
+        yield pairs.rows[:found], pairs.centers[:found]
         rows, reaches = rows[done:], reaches[done:]

@@ -27,7 +27,7 @@ class Moments:
 
     @classmethod
     def zeros(cls, k: int, width: int) -> Moments:
-        return cls(np.zeros(k, np.int64), np.zeros(k), np.zeros((k, width)), np.zeros((k, width)))
+        return cls(np.zeros(k, np.int64), np.zeros(k), *aligned_zeros((2, k, width)))
 
     def __iadd__(self, other: Moments) -> Moments:
         total = self

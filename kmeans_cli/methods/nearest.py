@@ -5,23 +5,20 @@ Codes only rule centers out. Wherever more than one is left, exact distances dec
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import Codes
-from kmeans_cli.kernels.pairs import keep_nearest, reach_own, sift_pairs
-from kmeans_cli.methods import sketch, tanimoto
+from kmeans_cli.kernels.pairs import keep_nearest
+from kmeans_cli.methods import tanimoto
 from kmeans_cli.methods.bounds import Bounds
-from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs, sample_of
+from kmeans_cli.methods.coding import CodedRows, can_code, coded, lay_out, possible_pairs
+from kmeans_cli.methods.shortlist import Shortlists, suits_shortlists
 from kmeans_cli.methods.targets import Targets
 
 _PIECE_PAIRS = 2**21
-# A pair that sketches leave takes as long as scoring this many centers in a panel.
-_PAIR_COST = 6
-_DIRECTIONS_LOCK = threading.Lock()
 
 
 def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
@@ -78,75 +75,43 @@ def pairs_within(
 
 
 class _Search:
-    """One block's search, from pass to pass: by sketches while they work well, else by bounds."""
+    """One block's search, from pass to pass: by short lists while they pay, else by bounds."""
 
     def __init__(self, rows: CodedRows, targets: Targets) -> None:
         self.rows, self.count = rows, targets.count
         self._bounds: Bounds | None = None
-        self._bounded = targets  # the centers that the bounds speak of
-        self._labels: np.ndarray | None = None
-        self._sketcher, centers = None, rows.encode(targets.points)
-        if sketch.may_sketch(centers):
-            with _DIRECTIONS_LOCK:  # The first block finds them for all.
-                if targets.directions is None:
-                    targets.directions = sketch.main_directions(centers)
-            self._sketcher = sketch.Sketcher.suited_to(rows.codes, targets.directions)
-        self._sketches = self._sketcher.sketch(rows.codes) if self._sketcher else None
+        self._shortlists: Shortlists | None = None
+        self._last: tuple[np.ndarray, Targets] | None = None
 
     @property
     def nbytes(self) -> int:
-        sketches = self._sketches.words.nbytes if self._sketches else 0
-        return (
-            8 * len(self.rows.codes.tags) + sketches + (self._bounds.nbytes if self._bounds else 0)
-        )
+        ways = (way.nbytes for way in (self._bounds, self._shortlists) if way)
+        return 4 * len(self.rows.codes.tags) + sum(ways)
 
     def run(self, block: Block, targets: Targets) -> np.ndarray:
-        centers = self.rows.encode(targets.points)
-        labels = self._by_sketches(block, targets, centers)
-        self._labels = self._by_bounds(block, targets, centers) if labels is None else labels
-        return self._labels
+        centers, last = self.rows.encode(targets.points), None
+        if self._last:
+            labels, earlier = self._last
+            last = labels, self.rows.steps_of(targets.terms_from(earlier))
+            if self._bounds:
+                self._bounds.travel(last[1])
+        elif suits_shortlists(centers):
+            self._shortlists = Shortlists(self.rows, targets, centers)
+        if found := self._shortlists and self._shortlists.search(block, targets, centers, last):
+            labels, pairs = found
+            _decide(block, targets, pairs, labels, np.full(len(block), np.inf))
+        else:
+            labels = self._by_bounds(block, targets, centers)
+        self._last = labels, targets
+        return labels
 
     def _by_bounds(self, block: Block, targets: Targets, centers: Codes) -> np.ndarray:
-        if self._bounds is None:
-            self._bounds = Bounds(self.rows.codes, centers)
-        elif targets is not self._bounded:
-            self._bounds.travel(self.rows.steps_of(targets.terms_from(self._bounded)))
-        self._bounded = targets
+        self._bounds = self._bounds or Bounds(self.rows.codes, centers)
         unsure, pairs = self._bounds.screen(centers)
         least = np.empty(len(block))
         least[unsure] = np.inf
         _decide(block, targets, pairs, self._bounds.labels, least)
         return self._bounds.labels.copy()
-
-    def _by_sketches(self, block: Block, targets: Targets, centers: Codes) -> np.ndarray | None:
-        """Score each row against a likely center, and then against those that may be nearer."""
-        if not (self._sketcher and self._sketches):
-            return None
-        short = self._sketcher.sketch(centers)
-        if self._labels is None:
-            guess = Bounds(self._sketches, short)
-            guess.screen(short)
-            self._labels = guess.labels
-        labels, panels = self._labels.copy(), lay_out(short)
-        everyone = np.arange(len(block), dtype=np.int32)
-        some = sample_of(everyone).copy()
-        reaches = self.rows.steps_of(targets.paired_terms(block, labels[some], some))
-        left = sum(len(rows) for rows, _ in possible_pairs(self._sketches, panels, some, reaches))
-        share = short.words.shape[1] / centers.words.shape[1]
-        if share + _PAIR_COST * left / len(some) / self.count > 0.9:
-            return None
-        reaches = np.empty(len(block))
-        reach_own(self.rows.codes, centers, labels, reaches)
-        outside = np.flatnonzero(reaches == np.inf)
-        reaches[outside] = self.rows.steps_of(targets.paired_terms(block, labels[outside], outside))
-        least = np.empty(len(block))
-        for rows, found in possible_pairs(self._sketches, panels, everyone, reaches):
-            scores = np.empty_like(rows)
-            kept = sift_pairs(self.rows.codes, centers, labels, reaches, rows, found, scores)
-            contested = rows[:kept]  # All pairs of a row come in one piece.
-            least[contested] = targets.paired_terms(block, labels[contested], contested)
-            _decide(block, targets, [(rows[:kept], found[:kept])], labels, least)
-        return labels
 
 
 def _decide(

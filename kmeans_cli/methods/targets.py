@@ -25,7 +25,7 @@ class Targets:
         self.centers = dense(centers)
         self.count = len(self.centers)
         self._moves: tuple[Any, Any] = None, None
-        self.directions: np.ndarray | None = None  # for sketches; filled in by the first search
+        self.sketcher: Any = None  # filled in by the first search that may use sketches
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Targets, (self.measure, self.centers)

@@ -11,7 +11,7 @@ SCRIPT = """
 import numpy as np
 from kmeans_cli.kernels import simd
 # As on ARM, with the panel width of AVX-512.
-simd._PAIR_PRODUCT, simd.WORD_LANES = None, 32
+simd._PAIR_PRODUCT, simd.WORD_LANES, simd.FAST_BYTES = None, 32, True
 from kmeans_cli.blocks import Block
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.nearest import nearest
@@ -20,7 +20,7 @@ from tests import oracles
 
 rng = np.random.default_rng(0)
 for name in ("squared-euclidean", "manhattan", "chebyshev"):
-    for width, k in [(5, 21), (9, 300)]:
+    for width, k in [(5, 21), (9, 300), (90, 300)]:
         points = rng.integers(9, size=(1500, width)) + rng.normal(size=(1500, width)) / 1e6
         block, centers, measure = Block(points), points[:k], Measure.create(name)
         for _ in range(4):

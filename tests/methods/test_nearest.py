@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from kmeans_cli import cluster
 from kmeans_cli.blocks import Block
 from kmeans_cli.measures import DEFINITIONS, Measure
-from kmeans_cli.methods import coding, moments
+from kmeans_cli.methods import coding, moments, shortlist
 from kmeans_cli.methods.nearest import nearest, pairs_within
 from kmeans_cli.methods.targets import Targets
 from tests import oracles
@@ -187,21 +187,6 @@ def test_a_sparse_column_with_a_large_offset_keeps_its_digits():
     assert result.cost == 1
 
 
-@pytest.mark.parametrize("name", ["squared-euclidean", "cosine"])
-def test_sketched_rows_keep_plain_labels_among_ties_and_wild_rows(name):
-    rng = np.random.default_rng(3)
-    points = awkward_points(rng, "few directions", 3000, 96)
-    points[7::500] *= 1e4  # These fall outside the codes' range.
-    centers = np.concatenate([points[:90], points[:10], points[10:20] * (1 + 1e-9)])
-    measure, block = Measure.create(name), Block(points)
-    for _ in range(4):
-        labels, _ = nearest(block, Targets(measure, centers))
-
-        assert_array_equal(labels, oracles.distances(points, centers, name).argmin(axis=1))
-        centers = oracles.means(points, labels, centers)
-    assert block.cache["search"]._bounds is None, "every pass should have gone by sketches"
-
-
 @pytest.mark.parametrize("k", [1, 16, 17, 32, 33, 70])
 @pytest.mark.parametrize("name", ["squared-euclidean", "manhattan", "cosine"])
 def test_sparse_rows_are_measured_against_any_number_of_centers(name, k):
@@ -212,3 +197,57 @@ def test_sparse_rows_are_measured_against_any_number_of_centers(name, k):
     terms = Targets(Measure.create(name), centers).terms(Block(csr_array(points)))
 
     assert_allclose(terms, oracles.distances(points, centers, name), rtol=1e-11, atol=1e-15)
+
+
+def follow_plain_labels(points, centers, name, passes):
+    """Yields the block's search after each pass."""
+    measure, block = Measure.create(name), Block(points)
+    for step in range(passes):
+        labels, _ = nearest(block, Targets(measure, centers))
+
+        assert_array_equal(labels, oracles.distances(points, centers, name).argmin(axis=1))
+        yield block.cache["search"]
+        centers = oracles.means(points, labels, centers)
+        if step == 2 and passes == 5:
+            centers[0] = centers[0] * 1e4 + np.abs(points).max()
+
+
+@settings(max_examples=150)
+@given(
+    name=st.sampled_from(["squared-euclidean", "cosine"]),
+    sketches=st.booleans(),
+    **cases | {"width": st.sampled_from([64, 67, 70, 128])},
+)
+def test_short_lists_keep_plain_labels_even_where_they_do_not_pay(name, sketches, **case):
+    _, points, centers = make(**case)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(shortlist, "FAST_BYTES", True)
+        patch.setattr(shortlist, "_MOST_COST", np.inf)
+        patch.setattr(shortlist, "_cost_of_bounds", lambda *_: np.inf)
+        if not sketches:
+            patch.setattr(shortlist.Sketches, "suited_to", lambda *_: None)
+
+        *_, search = follow_plain_labels(points, centers, name, 5)
+
+    assert search._shortlists.nbytes
+
+
+@pytest.mark.parametrize("name", ["squared-euclidean", "cosine"])
+def test_sketched_rows_keep_plain_labels_among_ties_and_wild_rows(name):
+    points = awkward_points(np.random.default_rng(3), "few directions", 3000, 96)
+    points[7::500] *= 1e4  # These fall outside the codes' range.
+    centers = np.concatenate([points[:190], points[:10], points[10:20] * (1 + 1e-9)])
+
+    *_, search = follow_plain_labels(points, centers, name, 2)
+
+    assert search._bounds is None, "both passes should have gone by sketches"
+
+
+def test_noise_goes_by_bytes_until_the_centers_come_to_rest(monkeypatch):
+    monkeypatch.setattr(shortlist, "FAST_BYTES", True)
+    points = np.random.default_rng(3).random((4000, 120))
+
+    passes = follow_plain_labels(points, points[:200], "squared-euclidean", 16)
+    coders = [type(search._shortlists._coder).__name__ for search in passes]
+
+    assert (coders[0], coders[1], coders[-1]) == ("NoneType", "ByteCodes", "NoneType")

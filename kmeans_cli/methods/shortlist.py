@@ -1,0 +1,137 @@
+"""One block's search by rough codes, for as long as that is quicker than a search by bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from kmeans_cli.blocks import Block
+from kmeans_cli.kernels.codes import OUTSIDE, PANEL, Codes
+from kmeans_cli.kernels.distances import SQUARES
+from kmeans_cli.kernels.shortlist import BATCH, Batch, Rough, shortlist
+from kmeans_cli.kernels.simd import FAST_BYTES
+from kmeans_cli.methods.bounds import group_size
+from kmeans_cli.methods.byte_codes import ByteCodes
+from kmeans_cli.methods.coding import CodedRows, facing, possible_pairs, room_for_pairs, sample_of
+from kmeans_cli.methods.sketch import Sketches
+from kmeans_cli.methods.targets import Targets
+
+# Costs are shares of a pass that scores every pair in panels.
+_PAIR_COST = 6  # A pair on its own takes as long as this many in a panel,
+_ROW_WORDS = 64 * PANEL  # and a row's list as long as this many words.
+_MOST_COST = 0.9
+_SAMPLE_ROWS = 64
+_PASSES_ON_TRUST = 4  # between two estimates of the cost, where it was low
+
+
+def suits_shortlists(centers: Codes) -> bool:
+    wide = centers.kind == SQUARES and centers.words.shape[1] >= 32
+    return wide and _least_cost(centers, 1 / 4) < _MOST_COST
+
+
+class Shortlists:
+    """Sketches are tried first, and then bytes. Neither gains when the centers come to rest."""
+
+    def __init__(self, rows: CodedRows, targets: Targets, centers: Codes) -> None:
+        self._rows = rows
+        self._coder: Sketches | ByteCodes | None = Sketches.suited_to(rows.codes, targets, centers)
+        self._bytes_untried = FAST_BYTES and _least_cost(centers, 1 / 2) < _MOST_COST
+        self._trusted = 0
+        self._price_of_bounds = 1.0  # They start with a full pass, unless they made the last one.
+
+    @property
+    def nbytes(self) -> int:
+        return self._coder.nbytes if self._coder else 0
+
+    def search(
+        self,
+        block: Block,
+        targets: Targets,
+        centers: Codes,
+        last: tuple[np.ndarray, np.ndarray] | None,
+    ) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]] | None:
+        """Labels, which are complete once the pairs that decide the close calls have been drawn.
+
+        `last` has the previous labels and the centers' moves since. None leaves the pass to bounds.
+        """
+        if last and not self._coder and self._bytes_untried:
+            self._coder, self._bytes_untried = ByteCodes(self._rows.codes), False
+        if self._coder:
+            rough = self._coder.against(centers)
+            labels = last[0].copy() if last else self._coder.guess(centers)  # type: ignore[union-attr]
+            self._trusted -= 1
+            moves = last[1] if last else None
+            if self._trusted > 0 or self._pays(block, targets, centers, rough, labels, moves):
+                return labels, self._contested(block, targets, centers, rough, labels)
+        self._price_of_bounds = 0.0
+        return None
+
+    def _pays(
+        self,
+        block: Block,
+        targets: Targets,
+        centers: Codes,
+        rough: Rough,
+        labels: np.ndarray,
+        moves: np.ndarray | None,
+    ) -> bool:
+        """Judge by a few rows, and drop rough codes that will not pay later either."""
+        some = sample_of(rough.order, _SAMPLE_ROWS).copy()
+        reaches = self._rows.steps_of(targets.paired_terms(block, labels[some], some))
+        cost = _least_cost(centers, rough.codes.words.shape[1] / centers.words.shape[1])
+        cost += _PAIR_COST * _count_pairs(rough, some, reaches).mean() / targets.count
+        if moves is None:
+            return cost < _MOST_COST
+        if cost >= _MOST_COST:
+            self._coder = None if self._bytes_untried else self._coder
+            return False
+        saving = (
+            cost - _cost_of_bounds(rough, centers, some, reaches, labels, moves)
+        ) * _PASSES_ON_TRUST
+        if saving > self._price_of_bounds:
+            self._coder, self._bytes_untried = None, False
+            return False
+        self._price_of_bounds = (self._price_of_bounds or 1.0) - max(saving, 0)
+        self._trusted = _PASSES_ON_TRUST
+        return True
+
+    def _contested(
+        self, block: Block, targets: Targets, centers: Codes, rough: Rough, labels: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        codes, reaches = facing(self._rows.codes, centers), np.full(len(block), np.inf)
+        outside = np.flatnonzero((codes.tags | centers.tags.take(labels)) & OUTSIDE)
+        if len(outside):
+            terms = targets.paired_terms(block, labels[outside], outside)
+            reaches[outside] = self._rows.steps_of(terms)
+        pairs, done = room_for_pairs(rough.panels, len(block), BATCH), 0
+        tags, least, highest, left = np.zeros((4, BATCH), np.int32)
+        batch = Batch(tags, least, highest, left, np.zeros(2 * BATCH), np.empty_like(pairs.rows))
+        while done < len(block):
+            done, kept = shortlist(codes, centers, rough, done, reaches, labels, pairs, batch)
+            yield pairs.rows[:kept], pairs.centers[:kept]
+
+
+def _least_cost(centers: Codes, share_of_words: float) -> float:
+    return share_of_words + _ROW_WORDS / centers.words.size
+
+
+def _count_pairs(rough: Rough, some: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """How many centers may be within the reach of each row that has any."""
+    found = [rows.copy() for rows, _ in possible_pairs(rough.codes, rough.panels, some, reaches)]
+    return np.unique(np.concatenate(found), return_counts=True)[1]
+
+
+def _cost_of_bounds(
+    rough: Rough,
+    centers: Codes,
+    some: np.ndarray,
+    reaches: np.ndarray,
+    labels: np.ndarray,
+    moves: np.ndarray,
+) -> float:
+    """Bounds score each group with a center that two more such moves could bring into reach."""
+    count, size = len(moves), min(len(moves), group_size(centers))
+    longest_in_group = np.sort(moves)[count - count // size]
+    near = _count_pairs(rough, some, reaches + 2 * (moves[labels[some]] + longest_in_group))
+    return float(np.minimum(1, (near > 1) * near * size / count).mean())
