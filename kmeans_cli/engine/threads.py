@@ -6,6 +6,7 @@ import functools
 import itertools
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -17,6 +18,9 @@ from kmeans_cli.engine.resources import Resources
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+
+# Threads that share briefer tasks lose more in waiting for the GIL than they gain.
+_BRIEF_SECONDS = 200e-6
 
 
 class BlockKeeper:
@@ -57,12 +61,22 @@ class ThreadEngine:
     def __init__(self, resources: Resources | None = None) -> None:
         self.resources = resources or Resources.choose()
         self._keeper: BlockKeeper | None = None
+        self._brief: str | None = None  # the last task, if it was brief
 
     def map(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
         if self._keeper is None or self._keeper.rows is not rows:
             self._keeper = BlockKeeper(rows, self.resources.memory // 2)
-        run, ranges = functools.partial(self._keeper.run, task), spans(rows)
-        return map(run, ranges) if len(ranges) == 1 else self.each(run, ranges)
+        keeper, ranges, name = self._keeper, spans(rows), getattr(task, "__qualname__", None)
+
+        def run(span: tuple[int, int]) -> T:
+            start = time.thread_time()
+            result = keeper.run(task, span)
+            if span == ranges[0]:
+                self._brief = name if time.thread_time() - start < _BRIEF_SECONDS else None
+            return result
+
+        alone = len(ranges) == 1 or (name is not None and name == self._brief)
+        return map(run, ranges) if alone else self.each(run, ranges)
 
     def shard_totals(self, rows: Rows, task: Callable[[Block], T]) -> Iterator[T]:
         results = self.map(rows, task)

@@ -24,6 +24,15 @@ class Metric(NamedTuple):
     weights: ndarray  # (width,) multiplies each column's term
 
 
+class Exact(NamedTuple):
+    """What exact distances are taken from."""
+
+    metric: Metric
+    rows: ndarray
+    centers: ndarray
+    squares: ndarray
+
+
 @helper
 def prefetch_ahead(values: ndarray, rows: ndarray, i: int) -> None:
     """Ask for a row that comes a little after rows[i]. Scattered rows would each be waited for."""

@@ -27,11 +27,19 @@ _KERNEL_IMPORT = re.compile(r"^from kmeans_cli\.kernels(?:\.(\w+) import| import
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that Python calls. It releases the GIL and must not allocate."""
-    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+def kernel(function: Callable[..., Any], nogil: bool = True) -> Callable[..., Any]:
+    """Compile a function that Python calls. It releases the GIL and must not allocate.
+
+    Taking the GIL back from another thread can cost 25 microseconds, so a pass makes few calls.
+    """
+    compiled = numba.njit(nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS)(function)
     compiled._cache = _KernelCache(function)
     return compiled
+
+
+def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that is done before another thread could wake, and so keeps the GIL."""
+    return kernel(function, nogil=False)
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:

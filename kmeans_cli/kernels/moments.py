@@ -1,13 +1,13 @@
 """Each cluster's sums and spreads (summed squared deviations from its mean), for dense rows.
 
-There are two ways. `sum_members` reads all of a cluster's rows. `move_rows` reads only those that
-changed cluster: it rounds each term onto two fixed grids, on which float64 adds without error, so
-the totals depend on who the members are and not on the order in which they came and went
+There are two ways. `sum_members` reads all of a cluster's rows. `update_totals` reads only those
+that changed cluster: it rounds each term onto two fixed grids, on which float64 adds without error,
+so the totals depend on who the members are and not on the order in which they came and went
 (Demmel and Nguyen 2013, "Fast Reproducible Floating-Point Summation").
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -21,6 +21,13 @@ from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, stor
 SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
 # Adding and subtracting this many steps of a grid rounds a smaller number onto that grid.
 ROUNDER = 1.5 * 2**52
+
+
+class Running(NamedTuple):
+    grids: ndarray  # (5, padded width)
+    counts: ndarray  # (clusters,)
+    totals: ndarray  # (clusters, 4, padded width)
+    last_row: ndarray
 
 
 @kernel
@@ -163,23 +170,21 @@ def find_moves(old_labels: ndarray, labels: ndarray, moved: ndarray, touched: nd
     return count
 
 
-@kernel
-def move_rows(
+@helper
+def _move_rows(
     values: ndarray,
     moved: ndarray,
     old_labels: ndarray,
     labels: ndarray,
-    grids: ndarray,
-    counts: ndarray,
-    totals: ndarray,
-    last_row: ndarray,
+    running: Running,
 ) -> None:
-    """Move rows between the totals (clusters, 4, padded width) of their old and new clusters.
+    """Move rows between the totals of their old and new clusters.
 
     The width is padded to whole registers. Those lanes read on into the next row, and what they
     add up is ignored; the block's last rows are read from a padded copy, `last_row`.
     An old label of -1 means that the row is new. `old_labels` is brought up to date.
     """
+    grids, counts, totals, last_row = running
     width, padded = values.shape[1], grids.shape[1]
     for i in range(len(moved)):
         row = moved[i]
@@ -207,11 +212,9 @@ def move_rows(
                     store(totals, at, load(totals, at, x) - terms[part])
 
 
-@kernel
-def read_totals(
-    grids: ndarray,
-    counts: ndarray,
-    totals: ndarray,
+@helper
+def _read_totals(
+    running: Running,
     wanted: ndarray,
     weights: ndarray,
     sums: ndarray,
@@ -221,6 +224,7 @@ def read_totals(
 
     A cluster stays marked if it is so tight, for where it lies, that its spread drowns in rounding.
     """
+    grids, counts, totals, _ = running
     for j in range(len(sums)):
         if wanted[j]:
             count, precise = counts[j], True
@@ -235,3 +239,19 @@ def read_totals(
                 noise += abs(offset) * grids[SUM_LOW, c] / ROUNDER
                 precise &= spreads[j, c] >= 1e10 * noise
             wanted[j] = not precise
+
+
+@kernel
+def update_totals(
+    values: ndarray,
+    old_labels: ndarray,
+    labels: ndarray,
+    running: Running,
+    moved: ndarray,
+    stale: ndarray,
+    moments: tuple[ndarray, ndarray, ndarray],
+) -> None:
+    """Bring the weights, sums and spreads up to date, but for the clusters left marked `stale`."""
+    count = find_moves(old_labels, labels, moved, stale)
+    _move_rows(values, moved[:count], old_labels, labels, running)
+    _read_totals(running, stale, moments[0], moments[1], moments[2])

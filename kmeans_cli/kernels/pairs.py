@@ -6,6 +6,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy import ndarray
 
 from kmeans_cli.kernels.codes import PANEL, Codes, Panels, highest_score, score_panel
+from kmeans_cli.kernels.distances import Exact, compare, prefetch_ahead, square_of
 from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.simd import fetch, lanes_at_most, store
 
@@ -67,16 +68,21 @@ def list_four(
 
 @kernel
 def list_pairs(
-    codes: Codes, panels: Panels, rows: ndarray, reaches: ndarray, pairs: Pairs
+    codes: Codes,
+    panels: Panels,
+    span: tuple[int, int],
+    rows: ndarray,
+    reaches: ndarray,
+    pairs: Pairs,
 ) -> tuple[int, int]:
-    """List each pair that may lie within reaches[i] steps of rows[i].
+    """List each pair, in a span of panels, that may lie within reaches[i] steps of rows[i].
 
     It stops where four more rows might not fit, and returns the rows done and the pairs listed.
     """
     done, found, last = 0, 0, len(rows) - 1
     while done <= last and found + 4 * len(panels.centers) <= len(pairs.rows):
         four = done, min(done + 1, last), min(done + 2, last), min(done + 3, last)
-        found = list_four(codes, panels, (0, len(panels.words)), rows, reaches, four, pairs, found)
+        found = list_four(codes, panels, span, rows, reaches, four, pairs, found)
         done = four[3] + 1
     for at in range(found):
         store(pairs.rows, at, fetch(rows, fetch(pairs.rows, at)))
@@ -85,10 +91,13 @@ def list_pairs(
 
 @kernel
 def keep_nearest(
-    rows: ndarray, centers: ndarray, terms: ndarray, labels: ndarray, least: ndarray
+    exact: Exact, rows: ndarray, centers: ndarray, labels: ndarray, least: ndarray
 ) -> None:
     """Give each row the center of its nearest pair, if that beats `least`; the first on a tie."""
     for i in range(len(rows)):
-        row = rows[i]
-        if terms[i] < least[row] or (terms[i] == least[row] and centers[i] < labels[row]):
-            labels[row], least[row] = centers[i], terms[i]
+        prefetch_ahead(exact.rows, rows, i)
+        row, center = rows[i], centers[i]
+        square = square_of(exact.metric, exact.rows, row)
+        terms = compare(exact.metric, exact.rows, row, square, exact.centers, exact.squares, center)
+        if terms < least[row] or (terms == least[row] and center < labels[row]):
+            labels[row], least[row] = center, terms

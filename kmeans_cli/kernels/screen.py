@@ -21,9 +21,12 @@ from kmeans_cli.kernels.codes import (
     Panels,
     at_least,
     at_most,
+    fill_panels,
     score_slots,
 )
-from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.distances import Exact
+from kmeans_cli.kernels.jit import brief_kernel, helper, kernel
+from kmeans_cli.kernels.pairs import Pairs, keep_nearest, list_pairs
 from kmeans_cli.kernels.simd import (
     count_bits,
     fetch,
@@ -164,7 +167,7 @@ def _bound(codes: Codes, panels: Panels, outside: ndarray, chunk: Scored, active
             chunk.upper[i] = _NO_BOUND
 
 
-@kernel
+@brief_kernel
 def add_travel(bounds: Bounds, moves: ndarray, farthest: float, longest_in: ndarray) -> None:
     """A margin shrinks by at most its own center's move plus the longest move of another.
 
@@ -187,6 +190,7 @@ def add_travel(bounds: Bounds, moves: ndarray, farthest: float, longest_in: ndar
 @kernel
 def screen(
     codes: Codes,
+    centers: Codes,
     panels: Panels,
     outside: ndarray,
     bounds: Bounds,
@@ -201,6 +205,7 @@ def screen(
     `outside` marks the centers that are, and is empty if none is. `across` is room for a panel
     of rows, with their words rounded up to a multiple of 8.
     """
+    fill_panels(centers, panels)
     total, groups = len(bounds.labels), len(bounds.group_travel)
     row = found = 0
     while row < total:
@@ -253,3 +258,34 @@ def screen(
                 bounds.margins[chunk.rows[i]] = -np.inf
                 found += 1
     return found
+
+
+@kernel
+def settle(
+    codes: Codes,
+    panels: Panels,
+    bounds: Bounds,
+    exact: Exact,
+    unsure: ndarray,
+    reaches: ndarray,
+    least: ndarray,
+    part: Scored,
+    pairs: Pairs,
+) -> None:
+    """Label the rows that `screen` left unsure, by exact distances. `least` (rows,) is room."""
+    for row in unsure:
+        least[row] = np.inf
+    groups, size = len(bounds.group_travel), bounds.group_panels
+    for start in range(0, len(unsure), CHUNK):
+        for group in range(groups):
+            count = 0
+            for i in range(start, min(start + CHUNK, len(unsure))):
+                part.rows[count], part.upper[count] = unsure[i], reaches[i]
+                limit = reaches[i] + bounds.group_travel[group]
+                count += groups == 1 or bounds.floors[group, unsure[i]] <= limit
+            span, at = (group * size, min((group + 1) * size, len(panels.words))), 0
+            while at < count:
+                rows, reach = part.rows[at:count], part.upper[at:count]
+                done, found = list_pairs(codes, panels, span, rows, reach, pairs)
+                keep_nearest(exact, pairs.rows[:found], pairs.centers[:found], bounds.labels, least)
+                at += done

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator
 
 import numpy as np
 
 from kmeans_cli.kernels import screen as kernels
-from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes, Panels, fill_panels
+from kmeans_cli.kernels.codes import INDEX_MASK, OUTSIDE, PANEL, Codes
+from kmeans_cli.kernels.distances import Exact
 from kmeans_cli.kernels.jit import aligned_zeros
-from kmeans_cli.methods.coding import facing, lay_out, possible_pairs
+from kmeans_cli.methods.coding import facing, lay_out, room_for_pairs
 
 # A group of centers is worth a bound of its own once scoring it takes about this many steps.
 _GROUP_WORDS = 256
@@ -51,33 +51,21 @@ class Bounds:
         groups = np.zeros(len(self._state.group_travel))
         kernels.add_travel(self._state, moves, 2.0**16 * self._codes.slack, groups)
 
-    def screen(self, centers: Codes) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]]:
-        """Update `labels`. Return the rows too close to call, and the pairs that decide them."""
+    def screen(self, centers: Codes, exact: Exact | None = None) -> None:
+        """Update `labels`. Without `exact`, rows that are too close to call get a likely one."""
         state, panels, codes = self._state, self._panels, facing(self._codes, centers)
-        fill_panels(centers, panels)
         outside = centers.tags & OUTSIDE > 0
         if outside.any():  # These centers have no upper bounds, so their rows are looked at again.
             state.margins[: len(self.labels)][outside[self.labels]] = -np.inf
         else:
             outside = outside[:0]
-        unsure, reach = np.empty(len(self.labels), np.int32), np.empty(len(self.labels))
-        found = kernels.screen(
-            codes, panels, outside, state, *_scratch(), self._across, unsure, reach
-        )
-        return unsure[:found], self._pairs(codes, panels, unsure[:found], reach[:found])
-
-    def _pairs(
-        self, codes: Codes, panels: Panels, rows: np.ndarray, reach: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        state = self._state
-        if not len(state.floors):
-            yield from possible_pairs(codes, panels, rows, reach)
-        for group, floors in enumerate(state.floors):
-            near = floors[rows] <= reach + state.group_travel[group]
-            first, stop = group * state.group_panels, (group + 1) * state.group_panels
-            slots = slice(first * PANEL, stop * PANEL)
-            part = Panels(panels.words[first:stop], panels.offsets[slots], panels.centers[slots])
-            yield from possible_pairs(codes, part, rows[near], reach[near])
+        count, (chunk, part) = len(self.labels), _scratch()
+        unsure, reaches = np.empty(count, np.int32), np.empty(count, np.float32)
+        room = chunk, part, self._across
+        found = kernels.screen(codes, centers, panels, outside, state, *room, unsure, reaches)
+        if exact and found:
+            more = np.empty(count), part, room_for_pairs(panels, found, 4)
+            kernels.settle(codes, panels, state, exact, unsure[:found], reaches[:found], *more)
 
 
 def _scratch() -> list[kernels.Scored]:

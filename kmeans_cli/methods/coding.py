@@ -132,6 +132,6 @@ def possible_pairs(
     """Rows and centers that may be within each row's reach, in pieces that the next overwrites."""
     pairs = room_for_pairs(panels, len(rows), 4)
     while len(rows):
-        done, found = list_pairs(codes, panels, rows, reaches, pairs)
+        done, found = list_pairs(codes, panels, (0, len(panels.words)), rows, reaches, pairs)
         yield pairs.rows[:found], pairs.centers[:found]
         rows, reaches = rows[done:], reaches[done:]

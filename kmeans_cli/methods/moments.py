@@ -173,32 +173,31 @@ class _Tally:
     def __init__(self, block: Block, k: int) -> None:
         self.moments = Moments.zeros(k, block.width)
         self._labels = np.full(len(block), -1, np.int32)
-        self._grids = None
+        self._running = None
         self._shown = Moments(*map(readonly, vars(self.moments).values()))
         self.nbytes = self._labels.nbytes + 2 * self.moments.sums.nbytes
         roomy = len(block) >= max(_ROWS_PER_CLUSTER * k, _FEWEST_ROWS)
         if roomy and block.weights is None:
-            self._grids = _grids(extent(block), len(block))
-            padded = self._grids.shape[1]
-            self._totals = aligned_zeros((k, 4, padded))
-            tail = block.values.reshape(-1)[-padded:]
-            self._last_row = readonly(np.concatenate([tail, tail])[None])
-            self.nbytes += self._totals.nbytes
+            grids = _grids(extent(block), len(block))
+            totals, tail = (
+                aligned_zeros((k, 4, grids.shape[1])),
+                block.values.reshape(-1)[-grids.shape[1] :],
+            )
+            last_row = readonly(np.concatenate([tail, tail])[None])
+            self._running = kernels.Running(grids, self.moments.counts, totals, last_row)
+            self.nbytes += totals.nbytes
 
     def update(self, block: Block, labels: np.ndarray) -> Moments:
         moments, k = self.moments, len(self.moments.counts)
         labels = readonly(np.ascontiguousarray(labels, np.int32))
         stale = np.zeros(k + 1, bool)  # The last entry takes the label -1.
         moved = np.empty(len(labels), np.int32)
-        moved = moved[: kernels.find_moves(self._labels, labels, moved, stale)]
-        if self._grids is None:
+        if self._running is None:
+            kernels.find_moves(self._labels, labels, moved, stale)
             self._labels[:] = labels
         else:
-            tally = self._grids, moments.counts, self._totals
-            kernels.move_rows(
-                readonly(block.values), moved, self._labels, labels, *tally, self._last_row
-            )
-            kernels.read_totals(*tally, stale, moments.weights, moments.sums, moments.spreads)
+            values, into = readonly(block.values), (moments.weights, moments.sums, moments.spreads)
+            kernels.update_totals(values, self._labels, labels, self._running, moved, stale, into)
         stale = stale[:k]
         if stale.any():
             members, ends = _members(block, labels, None, stale)

@@ -5,12 +5,12 @@ Codes only rule centers out. Wherever more than one is left, exact distances dec
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from kmeans_cli.blocks import Block
-from kmeans_cli.kernels.codes import Codes
+from kmeans_cli.kernels.jit import readonly
 from kmeans_cli.kernels.pairs import keep_nearest
 from kmeans_cli.methods import tanimoto
 from kmeans_cli.methods.bounds import Bounds
@@ -22,7 +22,10 @@ _PIECE_PAIRS = 2**21
 
 
 def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray | None]:
-    """Positions of the nearest centers, the first on a tie; and their terms, if at hand."""
+    """Positions of the nearest centers, the first on a tie; and their terms, if at hand.
+
+    The block's next search may overwrite the positions.
+    """
     if can_code(block, targets):
         held = coded(block, targets)
         search = block.cache.get("search")
@@ -35,7 +38,7 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
             run = np.arange(start, start + len(table), dtype=np.int32)
             labels[run], terms[run] = likely, targets.paired_terms(block, likely, run)
             rows, centers = tanimoto.may_be_within(table, terms[run])
-            _decide(block, targets, [(run[rows], centers)], labels, terms)
+            keep_nearest(targets.exact(block), run[rows], centers, labels, terms)
         return labels, terms
     for at, table in targets.tables(block):
         labels[at] = table.argmin(axis=1)
@@ -45,7 +48,7 @@ def nearest_labels(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarr
 
 def nearest(block: Block, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
     labels, terms = nearest_labels(block, targets)
-    return labels, targets.paired_terms(block, labels) if terms is None else terms
+    return labels.copy(), targets.paired_terms(block, labels) if terms is None else terms
 
 
 def pairs_within(
@@ -91,35 +94,17 @@ class _Search:
     def run(self, block: Block, targets: Targets) -> np.ndarray:
         centers, last = self.rows.encode(targets.points), None
         if self._last:
-            labels, earlier = self._last
-            last = labels, self.rows.steps_of(targets.terms_from(earlier))
+            before, earlier = self._last
+            last = before, self.rows.steps_of(targets.terms_from(earlier))
             if self._bounds:
                 self._bounds.travel(last[1])
         elif suits_shortlists(centers):
             self._shortlists = Shortlists(self.rows, targets, centers)
-        if found := self._shortlists and self._shortlists.search(block, targets, centers, last):
-            labels, pairs = found
-            _decide(block, targets, pairs, labels, np.full(len(block), np.inf))
-        else:
-            labels = self._by_bounds(block, targets, centers)
+        shortlists = self._shortlists
+        labels = shortlists.search(block, targets, centers, last) if shortlists else None
+        if labels is None:
+            self._bounds = self._bounds or Bounds(self.rows.codes, centers)
+            self._bounds.screen(centers, targets.exact(block))
+            labels = self._bounds.labels
         self._last = labels, targets
-        return labels
-
-    def _by_bounds(self, block: Block, targets: Targets, centers: Codes) -> np.ndarray:
-        self._bounds = self._bounds or Bounds(self.rows.codes, centers)
-        unsure, pairs = self._bounds.screen(centers)
-        least = np.empty(len(block))
-        least[unsure] = np.inf
-        _decide(block, targets, pairs, self._bounds.labels, least)
-        return self._bounds.labels.copy()
-
-
-def _decide(
-    block: Block,
-    targets: Targets,
-    pairs: Iterable[tuple[np.ndarray, np.ndarray]],
-    labels: np.ndarray,
-    least: np.ndarray,
-) -> None:
-    for rows, centers in pairs:
-        keep_nearest(rows, centers, targets.paired_terms(block, centers, rows), labels, least)
+        return readonly(labels)

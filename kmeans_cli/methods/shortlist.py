@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from kmeans_cli.blocks import Block
 from kmeans_cli.kernels.codes import OUTSIDE, PANEL, Codes
 from kmeans_cli.kernels.distances import SQUARES
+from kmeans_cli.kernels.pairs import keep_nearest
 from kmeans_cli.kernels.shortlist import BATCH, Batch, Rough, shortlist
 from kmeans_cli.kernels.simd import FAST_BYTES
 from kmeans_cli.methods.bounds import group_size
@@ -50,10 +49,10 @@ class Shortlists:
         targets: Targets,
         centers: Codes,
         last: tuple[np.ndarray, np.ndarray] | None,
-    ) -> tuple[np.ndarray, Iterator[tuple[np.ndarray, np.ndarray]]] | None:
-        """Labels, which are complete once the pairs that decide the close calls have been drawn.
+    ) -> np.ndarray | None:
+        """The labels, or None to leave the pass to bounds.
 
-        `last` has the previous labels and the centers' moves since. None leaves the pass to bounds.
+        `last` has the previous labels, and how far the centers have moved since.
         """
         if last and not self._coder and self._bytes_untried:
             self._coder, self._bytes_untried = ByteCodes(self._rows.codes), False
@@ -63,7 +62,8 @@ class Shortlists:
             self._trusted -= 1
             moves = last[1] if last else None
             if self._trusted > 0 or self._pays(block, targets, centers, rough, labels, moves):
-                return labels, self._contested(block, targets, centers, rough, labels)
+                self._correct(block, targets, centers, rough, labels)
+                return labels
         self._price_of_bounds = 0.0
         return None
 
@@ -96,9 +96,9 @@ class Shortlists:
         self._trusted = _PASSES_ON_TRUST
         return True
 
-    def _contested(
+    def _correct(
         self, block: Block, targets: Targets, centers: Codes, rough: Rough, labels: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    ) -> None:
         codes, reaches = facing(self._rows.codes, centers), np.full(len(block), np.inf)
         outside = np.flatnonzero((codes.tags | centers.tags.take(labels)) & OUTSIDE)
         if len(outside):
@@ -107,9 +107,10 @@ class Shortlists:
         pairs, done = room_for_pairs(rough.panels, len(block), BATCH), 0
         tags, least, highest, left = np.zeros((4, BATCH), np.int32)
         batch = Batch(tags, least, highest, left, np.zeros(2 * BATCH), np.empty_like(pairs.rows))
+        exact, least = targets.exact(block), np.full(len(block), np.inf)
         while done < len(block):
             done, kept = shortlist(codes, centers, rough, done, reaches, labels, pairs, batch)
-            yield pairs.rows[:kept], pairs.centers[:kept]
+            keep_nearest(exact, pairs.rows[:kept], pairs.centers[:kept], labels, least)
 
 
 def _least_cost(centers: Codes, share_of_words: float) -> float:

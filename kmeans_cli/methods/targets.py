@@ -101,6 +101,10 @@ class Targets:
         )
         return self._checked(out[:, 0])
 
+    def exact(self, block: Block) -> kernels.Exact:
+        """For kernels that decide between the centers of dense rows themselves."""
+        return kernels.Exact(self.metric, readonly(self.space(block)), self.points, self.squares)
+
     def terms_from(self, earlier: Targets) -> np.ndarray:
         """How far each center has come. Every block asks, so the last answer is kept."""
         asked, terms = self._moves
