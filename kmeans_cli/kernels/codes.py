@@ -41,6 +41,7 @@ BALL = 32000.0  # For SQUARES: half a squared distance inside this radius fits a
 BOX = 16383.0  # For the others: a difference inside this range fits an int16.
 OUTSIDE = 1  # The low bit of a vector's tag. The other bits hold half its code's squared length.
 INDEX_MASK = 255  # Low bits of a score that a search may overwrite with a center's number.
+SLOT_NUMBERS = np.arange(INDEX_MASK + 1, dtype=np.int32)  # Loads spread one over lanes for free.
 FARTHEST = 2**31 - 1
 PADDING = 2**30  # An unused slot's offset is at least this.
 
@@ -184,7 +185,7 @@ def score_panel(codes: Codes, rows: Any, panels: Panels, panel: int) -> Any:
 
 
 @helper
-def score_slots(codes: Codes, across: ndarray, panels: Panels, slot: int) -> Any:
+def score_slots(codes: Codes, across: ndarray, panel: int, panels: Panels, slot: int) -> Any:
     """The other way round: for each of four slots, with a lane for each row in a panel of rows."""
     at = slot // PANEL * codes.words.shape[1] * PANEL + slot % PANEL
     offsets = (
@@ -194,7 +195,7 @@ def score_slots(codes: Codes, across: ndarray, panels: Panels, slot: int) -> Any
         splat(fetch(panels.offsets, slot + 3), PANEL),
     )
     four = Four(panels.words, (at, at + 1, at + 2, at + 3), PANEL, offsets)
-    return _score_tile(codes, four, across, 0)
+    return _score_tile(codes, four, across, panel)
 
 
 @helper

@@ -163,9 +163,10 @@ def find_moves(old_labels: ndarray, labels: ndarray, moved: ndarray, touched: nd
         while bits:
             row = start + trailing_zeros(bits)
             bits &= bits - 1
-            if old_labels[row] != labels[row]:
-                touched[old_labels[row]] = touched[labels[row]] = True
-                moved[count] = row
+            old, new = fetch(old_labels, row), fetch(labels, row)
+            if old != new:
+                touched[old] = touched[new] = True
+                store(moved, count, row)
                 count += 1
     return count
 

@@ -17,6 +17,7 @@ from kmeans_cli.kernels.codes import (
     INDEX_MASK,
     OUTSIDE,
     PANEL,
+    SLOT_NUMBERS,
     Codes,
     Panels,
     at_least,
@@ -45,9 +46,8 @@ SPARE = 128  # entries past the end of a list that may be read or written
 _HALF = PANEL // 2
 _ROUND_DOWN = np.float32(1 - 2e-7)  # so that a bound stored as float32 is still a bound
 _NO_BOUND = 1e30
-_NUMBERS = np.arange(INDEX_MASK + 1, dtype=np.int32)
 # For each byte, the positions of its bits that are set, and then of the others.
-_SET_BITS = np.argsort(~_NUMBERS[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int32)
+_SET_BITS = np.argsort(~np.arange(256)[:, None] >> np.arange(8) & 1, kind="stable").astype(np.int32)
 
 
 class Bounds(NamedTuple):
@@ -106,9 +106,9 @@ def _score(
                     prefetch(codes.words, fetch(rows.rows, ahead + i) * codes.words.shape[1])
                 prefetch(codes.tags, fetch(rows.rows, ahead))
                 ahead += 8
-            scores = score_slots(codes, across, panels, slot)
+            scores = score_slots(codes, across, 0, panels, slot)
             for i in range(4):
-                marked = scores[i] & ~INDEX_MASK | fetch(_NUMBERS, slot - first + i)
+                marked = scores[i] & ~INDEX_MASK | fetch(SLOT_NUMBERS, slot - first + i)
                 best, second = min(best, marked), min(second, max(best, marked))
         store(rows.best, at, best)
         store(rows.second, at, second)

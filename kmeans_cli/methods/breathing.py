@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kmeans_cli.blocks import Block
+from kmeans_cli.measures import Measure
 from kmeans_cli.methods.partition import Mover, Partition
 from kmeans_cli.methods.targets import Targets
 
@@ -157,20 +158,21 @@ class Breathing:
         return np.bincount(part.labels, other - own, part.k)
 
     def _mergers(self, part: Partition) -> tuple[np.ndarray, np.ndarray]:
-        """What each cluster's cheapest merger costs by Ward's formula, and its partner."""
-        measure, centers, weights = (
-            self._mover.measure,
-            part.means[:, :-1].copy(),
-            part.means[:, -1],
-        )
-        losses, heirs = np.empty(part.k), np.empty(part.k, int)
         # Beside rows 1e16 times as heavy, a cluster's weight can round to 0.
-        lightness = 1 / np.maximum(weights, self._mover.weights.min())
-        for at, terms in Targets(measure, centers).tables(Block(centers)):
-            table = measure.costs(terms) / (lightness[at, None] + lightness)
-            np.fill_diagonal(table[:, at], np.inf)
-            losses[at], heirs[at] = table.min(axis=1), table.argmin(axis=1)
-        return losses, heirs
+        weights = np.maximum(part.means[:, -1], self._mover.weights.min())
+        return cheapest_mergers(self._mover.measure, part.means[:, :-1].copy(), weights)
+
+
+def cheapest_mergers(
+    measure: Measure, centers: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """What each cluster's cheapest merger costs by Ward's formula, and its partner."""
+    losses, heirs, lightness = np.empty(len(centers)), np.empty(len(centers), int), 1 / weights
+    for at, terms in Targets(measure, centers).tables(Block(centers)):
+        table = measure.costs(terms) / (lightness[at, None] + lightness)
+        np.fill_diagonal(table[:, at], np.inf)
+        losses[at], heirs[at] = table.min(axis=1), table.argmin(axis=1)
+    return losses, heirs
 
 
 def _heirs(part: Partition) -> np.ndarray:

@@ -1,23 +1,16 @@
-"""Centers found on a sample, carried over to all rows by Lloyd's passes with momentum.
-
-Where clusters overlap, plain passes creep in one direction for hundreds of steps. Stepping past
-each mean, and keeping part of the last step, gets there in a few dozen. The momentum starts anew
-when the cost rises (O'Donoghue and Candès 2015, "Adaptive Restart for Accelerated Gradient
-Schemes").
-"""
+"""Centers found on a sample, carried over to all rows by Lloyd's passes with momentum."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.kernels.descent import step_ahead
 from kmeans_cli.measures import Measure
 from kmeans_cli.methods.kmeans import KMeans
 from kmeans_cli.store.clusters import Clusters
 
 _MOST_PASSES = 100
-_MOST_KEPT = 0.92  # of the last step
-_OVERSHOOT = 1.4
 _SETTLED = 1e-5  # the share of the cost that a pass must change
 
 
@@ -42,7 +35,6 @@ def carry_over(data: Dataset, measure: Measure, centers: np.ndarray) -> np.ndarr
         if abs(gain) <= _SETTLED * least or plain_pass_lost or (means == centers).all():
             break
         run = 0 if gain < 0 else run
-        last, aim = aim, (centers + _OVERSHOOT * (means - centers) if run > 1 else means)
-        centers = aim + min(_MOST_KEPT, run / (run + 3)) * (aim - last)
+        centers, aim = step_ahead(centers, means, aim, run)
         run += 1
     return best

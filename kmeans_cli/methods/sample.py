@@ -30,6 +30,7 @@ _PILOT_PER_CLUSTER = 20
 _MOST_VALUES = 2**22  # Fixed, and small beside the least --memory, so that no result depends on it.
 # Very wide rows get more room: with a handful for each cluster, later passes move none of them.
 _MOST_WIDE_VALUES = 2**23
+_MOST_ROWS = 2**18
 _EXPONENTS = 2048  # of a float64
 
 
@@ -46,18 +47,32 @@ class Sample:
 def draw_sample(data: Dataset, k: int, measure: Measure, rng: np.random.Generator) -> Sample:
     size = _sample_size(data, k)
     if size >= data.count:
-        rows = blocks.join(list(data.map(_uncached)))
+        rows = _all_rows(data)
         return Sample(rows, _rough_seeds(data.holding(rows), k, measure, rng), whole=True)
     positions = rng.choice(data.count, min(size, 1000 + _PILOT_PER_CLUSTER * k), replace=False)
     seeds = _rough_seeds(data.holding(data.take(positions)), k, measure, rng)
-    survey = _Survey(Targets(measure, seeds))
+    return Sample(_drawn(data, Targets(measure, seeds), size, rng), seeds, whole=False)
+
+
+def most_rows_that_fit(data: Dataset, targets: Targets, rng: np.random.Generator) -> Block:
+    """All of the dense rows, or a large sample of them around these centers."""
+    size = min(_MOST_ROWS, _MOST_WIDE_VALUES // data.width)
+    return _all_rows(data) if size >= data.count else _drawn(data, targets, size, rng)
+
+
+def _all_rows(data: Dataset) -> Block:
+    return blocks.join(list(data.map(_uncached))) if data.engine.distributed else data.gather()
+
+
+def _drawn(data: Dataset, targets: Targets, size: int, rng: np.random.Generator) -> Block:
+    survey, k = _Survey(targets), targets.count
     totals = data.total(survey.totals)
-    weights, (counts, costs) = totals[: len(seeds)], totals[len(seeds) :].reshape(2, -1)
-    per_weight = size / 2 / len(seeds) / np.where(weights > 0, weights, np.inf)
+    weights, (counts, costs) = totals[:k], totals[k:].reshape(2, -1)
+    per_weight = size / 2 / k / np.where(weights > 0, weights, np.inf)
     draw = partial(
         survey.draw, per_weight, _sure_cost(counts, costs, size / 2), int(rng.integers(2**63))
     )
-    return Sample(blocks.join(list(data.map(draw))), seeds, whole=False)
+    return blocks.join(list(data.map(draw)))
 
 
 def _sample_size(data: Dataset, k: int) -> int:

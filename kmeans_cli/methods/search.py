@@ -1,7 +1,8 @@
-"""The default seeds: greedy k-means++ and then breathing, on a sample; or the exact optimum."""
+"""The default seeds: greedy k-means++, breathing and then relocation; or the exact optimum."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,13 +16,18 @@ from kmeans_cli.methods.momentum import carry_over, lloyd_pass
 from kmeans_cli.methods.one_column import Column, distinct_values
 from kmeans_cli.methods.partition import Partition, mover_for
 from kmeans_cli.methods.random_partition import mean_of
-from kmeans_cli.methods.sample import Sample, draw_sample
+from kmeans_cli.methods.relocation import can_relocate, relocated
+from kmeans_cli.methods.sample import Sample, draw_sample, most_rows_that_fit
+from kmeans_cli.methods.targets import Targets
 
 # On all rows every gain is real. On a sample, small gains are chance, so the search ends sooner.
 _ON_ALL_ROWS = Effort(
     patience=30, worthwhile=1e-3, rounds=100, settled=0.01, noise=0.6, least_work=6e7
 )
 _ON_A_SAMPLE = Effort(patience=8, worthwhile=0.01, rounds=60, settled=0.05, noise=0.4)
+_ON_CLEAR_CLUSTERS = replace(_ON_A_SAMPLE, patience=3)  # The likely moves are the right ones.
+# Enough to tell whether the clusters overlap, and if they do, for relocation to start from.
+_AT_FIRST = Effort(patience=1, worthwhile=0.03, rounds=15, settled=0.1, noise=0.4)
 _FOR_EACH_K = Effort(patience=2, worthwhile=0.05, rounds=15, settled=0.1, noise=0.15)
 _CLOSE_CALL = 1.2  # A row's terms to its rival are less than this many times its own.
 _FEW = 0.01
@@ -56,16 +62,34 @@ class Search:
         if k > self._room:
             self._draw(k)
         breathing, whole = self._breathing, self._sample.whole
-        breathing.effort = _ON_ALL_ROWS if whole else _ON_A_SAMPLE
+        breathing.effort = _ON_ALL_ROWS if whole else _AT_FIRST
         part = self._grown(self._started(self._sample.seeds if start is None else start), k)
         if part.k < k:
             return self._drawn(k)
         part = breathing.improve(part)
-        if whole:
-            return self._means(breathing.finish(part))
-        if (part.terms[1] < _CLOSE_CALL * part.terms[0]).mean() < _FEW:
-            return self._means(part)  # Clear clusters: plain passes will settle at once.
-        return carry_over(self._data, self._measure, self._means(part))
+        return self._ended_on_all_rows(part) if whole else self._ended_on_a_sample(part)
+
+    def _ended_on_all_rows(self, part: Partition) -> np.ndarray:
+        rows, targets = self._sample.rows, Targets(self._measure, self._means(part))
+        if _overlap(part) and can_relocate(rows, targets):
+            centers = relocated(rows, targets, self._data.engine, self._rng)
+            if centers is not None:
+                part = min(part, self._started(centers), key=lambda one: (-one.k, one.cost))
+        return self._means(self._breathing.finish(part))
+
+    def _ended_on_a_sample(self, part: Partition) -> np.ndarray:
+        data, targets = self._data, Targets(self._measure, self._means(part))
+        if _overlap(part) and can_relocate(self._sample.rows, targets):
+            rows = most_rows_that_fit(data, targets, self._rng)
+            centers = relocated(rows, targets, data.engine, self._rng)
+            if centers is not None:
+                whole = len(rows) == data.count
+                return centers if whole else carry_over(data, self._measure, centers)
+        self._breathing.effort = _ON_A_SAMPLE if _overlap(part) else _ON_CLEAR_CLUSTERS
+        part = self._breathing.improve(part)
+        # From clear clusters, plain passes will settle at once.
+        centers = self._means(part)
+        return carry_over(data, self._measure, centers) if _overlap(part) else centers
 
     def next_centers(self, k: int, room: int) -> np.ndarray:
         """A short search from the last answer. The sample is to serve up to `room` clusters."""
@@ -103,3 +127,7 @@ class Search:
     def _means(self, part: Partition) -> np.ndarray:
         moments = moments_of(self._sample.rows, part.labels, part.k).complete()
         return moments.means(moments.sums)
+
+
+def _overlap(part: Partition) -> bool:
+    return bool((part.terms[1] < _CLOSE_CALL * part.terms[0]).mean() >= _FEW)
