@@ -6,29 +6,17 @@ Ours is the whole process. pandas gets its table ready-made, and only writes it.
 """
 
 import argparse
-import subprocess
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
-from harness import COMMAND, best_time, heading, mixture, row, run
+from harness import COMMAND, best_time, heading, mixture, row, run, watched
 
 FORMATS = ["TEXT", "JSON", "CSV", "GRAPH_ML"]
 
 
 def timed(*arguments):
-    """A command's seconds, and its peak of anonymous memory in MiB, without mapped files."""
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen([*COMMAND, *map(str, arguments), "-q"]) as process:
-        status = Path(f"/proc/{process.pid}/status")
-        while process.poll() is None:
-            lines = status.read_text().splitlines() if status.exists() else []
-            peak = max([peak, *(int(it.split()[1]) for it in lines if it.startswith("RssAnon"))])
-            time.sleep(0.01)
-    if process.returncode:
-        raise SystemExit(process.returncode)
-    return time.perf_counter() - start, peak / 2**10
+    return watched(*COMMAND, *arguments, "-q")
 
 
 def clustered(folder, rows, columns, k, rng):

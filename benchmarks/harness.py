@@ -71,6 +71,19 @@ def run(*command, **options):
     ).stdout
 
 
+def watched(*command):
+    """Seconds, and the most MiB of anonymous memory seen. Mapped files and code do not count."""
+    start, peak = time.perf_counter(), 0
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak = max(peak, int((status.partition("RssAnon:")[2] or "0").split()[0]))
+            time.sleep(0.002)
+    if process.returncode:
+        raise SystemExit(process.returncode)
+    return time.perf_counter() - start, peak / 2**10
+
+
 def in_own_process(script, *arguments):
     """The JSON that `script` prints last. Libraries' thread pools then stay apart."""
     return json.loads(run(sys.executable, script, *arguments).splitlines()[-1])

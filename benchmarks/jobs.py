@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import harness
@@ -103,8 +102,8 @@ def memory(rng):
     stored.flush()
     job = [*harness.COMMAND, "run", "-i", "huge.npy", "-k", "100", "-q"]
     (mine, peak), (theirs, unbounded) = (
-        watched(*job, "-o", "a", "--memory", "1G"),
-        watched(*job, "-o", "b"),
+        harness.watched(*job, "-o", "a", "--memory", "1G"),
+        harness.watched(*job, "-o", "b"),
     )
     same = all(
         p.read_bytes() == Path("b", *p.parts[1:]).read_bytes() for p in Path("a").rglob("*.parquet")
@@ -118,18 +117,6 @@ def memory(rng):
         f"{theirs / mine:.2f}",
         remark,
     )
-
-
-def watched(*command):
-    """Seconds, and the most anonymous memory seen, in MiB."""
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command) as process:
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            peak = max(peak, int((status.partition("RssAnon:")[2] or "0").split()[0]))
-            time.sleep(0.01)
-    assert process.returncode == 0
-    return time.perf_counter() - start, peak / 2**10
 
 
 if __name__ == "__main__":

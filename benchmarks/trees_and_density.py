@@ -4,8 +4,8 @@
 
 Each side is a whole process that reads a .npy file and writes labels. fastcluster runs in the
 faster of its two forms, and scikit-learn on all cores. The ARI compares the two sides' labels.
-Memory is the peak of the process, and then its growth over the same job on 2,000 rows, which
-leaves out the interpreter and the libraries.
+Peak memory is given twice: all resident pages, and the anonymous ones, which leave out the mapped
+files and library code that the system shares and can drop.
 """
 
 import json
@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import best_time, heading, in_own_process, mixture, peak_mib, row, uniform
+from harness import best_time, heading, in_own_process, mixture, peak_mib, row, uniform, watched
 
 K = 10
 # Linkage, data, rows, columns.
@@ -85,22 +85,22 @@ def compare(case, folder):
     points = folder / "points.npy"
     values = make(rows, columns, K, np.random.default_rng(0)).astype(float)
 
-    bases = {}
-
     def timed(side, output):
         return best_time(lambda: in_own_process(__file__, side, case, points, folder / output))
 
     # These rows lie close together, so that they hold a cluster at the same eps.
     np.save(points, values[np.argsort(((values - values.mean(axis=0)) ** 2).sum(axis=1))[:2000]])
-    for side in ("--ours", "--ours", "--peer"):  # The first run compiles the kernels.
-        bases[side] = in_own_process(__file__, side, case, points, folder / side)
+    in_own_process(__file__, "--ours", case, points, folder / "ours")  # It compiles the kernels.
     np.save(points, values)
     (mine, my_peak), (theirs, their_peak) = timed("--ours", "ours"), timed("--peer", "peer.npy")
     labels = pq.read_table(folder / "ours" / "clusteredPoints")["cluster"].to_numpy()
     agreement = adjusted_rand_score(labels, np.load(folder / "peer.npy"))
     seconds = f"{mine:.2f}", f"{theirs:.2f}", f"{theirs / mine:.1f}x"
-    growth = my_peak - bases["--ours"], their_peak - bases["--peer"]
-    memory = [f"{a:.0f} / {b:.0f}" for a, b in ((my_peak, their_peak), growth)]
+    anonymous = [
+        watched(sys.executable, __file__, side, case, points, folder / side)[1]
+        for side in ("--ours", "--peer")
+    ]
+    memory = [f"{a:.0f} / {b:.0f}" for a, b in ((my_peak, their_peak), anonymous)]
     row(case, f"{rows:,} x {columns}", *seconds, *memory, f"{agreement:.4f}")
 
 
@@ -109,7 +109,7 @@ if __name__ == "__main__":
         side(*sys.argv[2:])
         print(json.dumps(peak_mib()))
     else:
-        heading("Case", "Shape", "Ours, s", "Peer, s", "Speed", "Peak MiB", "Growth MiB", "ARI")
+        heading("Case", "Shape", "Ours, s", "Peer, s", "Speed", "Peak MiB", "Anonymous", "ARI")
         for name in sys.argv[1:] or TREES | DENSITIES:
             with tempfile.TemporaryDirectory() as directory:
                 compare(name, Path(directory))

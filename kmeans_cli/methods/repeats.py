@@ -23,12 +23,13 @@ def flat_rows(values: Matrix) -> FlatRows:
 
 
 class RowFinder:
-    def __init__(self, values: Matrix) -> None:
+    def __init__(self, values: Matrix, firsts: np.ndarray | None = None) -> None:
+        """`firsts` (int32) is filled with the first row that equals each."""
         count = values.shape[0]
         self._rows = flat_rows(values)
         self._slots = np.full(1 << (3 * count // 2).bit_length(), -1, np.int32)
-        self.firsts = np.empty(count, np.int32)  # for each row, the first that equals it
-        look_up(self._rows, self._rows, self._slots, True, self.firsts)
+        firsts = np.empty(count, np.int32) if firsts is None else firsts
+        look_up(self._rows, self._rows, self._slots, True, firsts)
 
     def find(self, values: Matrix) -> np.ndarray:
         """The first row that equals each of the given ones, or -1. Both are dense, or sparse."""
@@ -40,7 +41,7 @@ class RowFinder:
 def distinct_rows(block: Block) -> tuple[Block, np.ndarray]:
     """The distinct rows in float64, each with the weight of its repeats, and their positions."""
     values = block.values if block.sparse else block.dense()
-    firsts = RowFinder(values).firsts
+    RowFinder(values, firsts := np.empty(len(block), np.int32))
     positions = np.flatnonzero(firsts == np.arange(len(block), dtype=np.int32))
     if len(positions) == len(block):
         return Block(values, block.weights), positions

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
+import platform
+
 from kmeans_cli import events
 from kmeans_cli.methods.density import find_dense_regions
 from kmeans_cli.methods.loop import Fit
@@ -10,9 +13,12 @@ from kmeans_cli.pipeline.in_memory import held_rows, in_one_process
 from kmeans_cli.pipeline.job import Job
 from kmeans_cli.pipeline.workspace import Workspace, run_job
 
+_M_MMAP_THRESHOLD = -3
+
 
 def dbscan(job: Job, eps: float | None, min_points: int) -> None:
     job = in_one_process(job, "dbscan")
+    _return_freed_arrays()
 
     def method(work: Workspace) -> None:
         measure = work.measure()
@@ -24,3 +30,9 @@ def dbscan(job: Job, eps: float | None, min_points: int) -> None:
         work.finish(Fit(model, converged=True), **parameters)
 
     run_job(job, method, {"method": "dbscan", "eps": eps, "min_points": min_points})
+
+
+def _return_freed_arrays() -> None:
+    """glibc would keep them for the thread that made them, which adds a third to the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)

@@ -41,7 +41,7 @@ class ArrayTable(Table):
         names = column_names([""] * array.shape[1])
         self.columns = [Column(name, Kind.NUMBER, float32=short) for name in names]
         self.sample_rows = min(len(array), sample_length(len(names))) if names else 0
-        self._top, self.most_portions = array[0 : self.sample_rows], len(array)
+        self._top, self.most_portions = array[0 : self.sample_rows].copy(), len(array)
 
     def sample(self, position: int) -> Sequence[str]:
         return _spelled(self._top[:, position]).to_pylist()
@@ -53,6 +53,9 @@ class ArrayTable(Table):
         for start in rows[::length]:
             piece = self._array[start : min(start + length, rows.stop)]
             yield functools.partial(_convert, piece, dtype, request)
+
+    def close(self) -> None:
+        del self._array
 
 
 @dataclass(frozen=True)
