@@ -81,7 +81,7 @@ def _round(value: Any, limit: float) -> Any:
 def encode(
     metric: Metric, values: ndarray, origin: ndarray, scale: ndarray, halves: ndarray, tags: ndarray
 ) -> float:
-    """Fill `halves` (rows, width rounded up to even; int16, zeroed) and `tags`.
+    """Fill `halves` (rows, an even number of at least width; int16, zeroed) and `tags`.
 
     Returns the longest way that rounding has moved a row, for SQUARES.
     """

@@ -15,12 +15,13 @@ from numpy import ndarray
 
 from kmeans_cli.kernels.distances import prefetch_ahead
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, store, widen
+from kmeans_cli.kernels.simd import REAL_LANES, fetch, lanes_unequal, load, prefetch, store, widen
 
 # Rows of `grids`, and for the first four of each cluster's totals too.
 SUM_HIGH, SUM_LOW, SQUARE_HIGH, SQUARE_LOW, ORIGIN = range(5)
 # Adding and subtracting this many steps of a grid rounds a smaller number onto that grid.
 ROUNDER = 1.5 * 2**52
+_TOGETHER = 8  # members whose terms are added in registers
 
 
 class Running(NamedTuple):
@@ -88,6 +89,45 @@ def sort_members(
             ends[label] += 1
 
 
+@helper
+def _weight_of(row_weights: ndarray, row: int) -> float:
+    return fetch(row_weights, row) if len(row_weights) else 1.0
+
+
+@helper
+def _add_members(
+    values: ndarray,
+    row_weights: ndarray,
+    members: ndarray,
+    few: tuple[int, int],
+    anchor: int,
+    sums: ndarray,
+    spreads: ndarray,
+) -> None:
+    """Add a run of members to one cluster, and ask for the next run's values on the way."""
+    width, last = values.shape[1], len(members) - 1
+    whole, ahead = width & -REAL_LANES, _TOGETHER * (1 if width > 64 else 3)
+    for c in range(0, whole, REAL_LANES):
+        origin = widen(load(values, anchor + c, REAL_LANES))
+        total, spread = load(sums, c, origin), load(spreads, c, origin)
+        for member in range(few[0], few[1]):
+            prefetch(values, fetch(members, min(member + ahead, last)) * width + c)
+            row = fetch(members, member)
+            gaps = widen(load(values, row * width + c, origin)) - origin
+            weighted = gaps * _weight_of(row_weights, row)
+            total, spread = total + weighted, spread + weighted * gaps
+        store(sums, c, total)
+        store(spreads, c, spread)
+    for member in range(few[0], few[1]):
+        prefetch(values, (fetch(members, min(member + ahead, last)) + 1) * width - 1)
+        row = fetch(members, member)
+        for c in range(whole, width):
+            gap = np.float64(fetch(values, row * width + c)) - fetch(values, anchor + c)
+            weighted = _weight_of(row_weights, row) * gap
+            store(sums, c, fetch(sums, c) + weighted)
+            store(spreads, c, fetch(spreads, c) + weighted * gap)
+
+
 @kernel
 def sum_members(
     values: ndarray,
@@ -101,28 +141,17 @@ def sum_members(
 ) -> None:
     """Sum the wanted clusters afresh, about their first member so that no offset costs digits."""
     width, begin = values.shape[1], 0
-    whole = width & -REAL_LANES
     for j in range(len(ends)):
         end = ends[j]
         if wanted[j]:
             total = 0.0
             for c in range(width):
                 sums[j, c] = spreads[j, c] = 0.0
+            for first in range(begin, end, _TOGETHER):
+                few, anchor = (first, min(first + _TOGETHER, end)), members[begin] * width
+                _add_members(values, row_weights, members, few, anchor, sums[j], spreads[j])
             for member in range(begin, end):
-                row, anchor = members[member], members[begin]
-                prefetch_ahead(values, members, member)
-                weight = row_weights[row] if len(row_weights) else 1.0
-                total += weight
-                for c in range(0, whole, REAL_LANES):
-                    gaps = widen(load(values, row * width + c, REAL_LANES))
-                    gaps = gaps - widen(load(values, anchor * width + c, REAL_LANES))
-                    at, weighted = j * width + c, gaps * weight
-                    store(sums, at, load(sums, at, gaps) + weighted)
-                    store(spreads, at, load(spreads, at, gaps) + weighted * gaps)
-                for c in range(whole, width):
-                    gap = np.float64(values[row, c]) - values[anchor, c]
-                    sums[j, c] += weight * gap
-                    spreads[j, c] += weight * gap * gap
+                total += _weight_of(row_weights, fetch(members, member))
             weights[j] = total
             share, first = 1 / total, members[begin] * width if end > begin else 0
             for c in range(width if end > begin else 0):

@@ -22,6 +22,7 @@ _FEWEST_VALUES = 2**16
 _FEWEST_PAIRS = 2**14
 _SAMPLE_ROWS = 128
 _SAMPLE_VALUES = 2**17
+_LINE = 32  # columns of a code in a cache line
 _PAIRS_AT_ONCE = 2**16
 
 
@@ -93,7 +94,9 @@ class CodedRows:
 
 def encode(metric: Metric, values: np.ndarray, origin: np.ndarray, scale: np.ndarray) -> Codes:
     count, width = values.shape
-    halves, tags = aligned_zeros((count, width + width % 2), np.int16), np.empty(count, np.int32)
+    to_line = -width % _LINE  # Rows that start on a cache line load faster, if that adds little.
+    stride = width + (to_line if to_line <= width // 12 else width % 2)
+    halves, tags = aligned_zeros((count, stride), np.int16), np.empty(count, np.int32)
     rounding = kernels.encode(metric, readonly(values), origin, scale, halves, tags)
     kind = SQUARES if metric.kind == COSINE else metric.kind
     # At most half a step in each column, and room for the rounding of bounds and exact distances.
