@@ -81,12 +81,21 @@ def fold_all(
     """
     begin, end, last = fetch(rows.indptr, row), fetch(rows.indptr, row + 1), len(rows.data) - 1
     if k <= 2 * SPARE:  # A few centers are summed in registers.
-        for j in range(0, k, SPARE):
-            total = splat(0.0, SPARE)
-            for at in range(begin, end):
-                prefetch(columns, fetch(rows.indices, min(at + _AHEAD, last)) * k + j)
-                total = _plus(kind, weights, rows, at, columns, k, j, total)
-            store(totals, j, total)
+        first, second, third, fourth = splat(0.0, 8), splat(0.0, 8), splat(0.0, 8), splat(0.0, 8)
+        for at in range(begin, end):
+            coming = fetch(rows.indices, min(at + _AHEAD, last)) * k
+            for line in range(4):
+                prefetch(columns, coming + min(8 * line, k - 1))
+            first = _plus(kind, weights, rows, at, columns, k, 0, first)
+            if k > 8:
+                second = _plus(kind, weights, rows, at, columns, k, 8, second)
+            if k > 16:
+                third = _plus(kind, weights, rows, at, columns, k, 16, third)
+            if k > 24:
+                fourth = _plus(kind, weights, rows, at, columns, k, 24, fourth)
+        for j, total in enumerate((first, second, third, fourth)):
+            if 8 * j < k:
+                store(totals, 8 * j, total)
         return
     for j in range(0, k, SPARE):
         store(totals, j, splat(0.0, SPARE))
