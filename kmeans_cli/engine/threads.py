@@ -68,11 +68,14 @@ class ThreadEngine:
             self._keeper = BlockKeeper(rows, self.resources.memory // 2)
         keeper, ranges, name = self._keeper, spans(rows), getattr(task, "__qualname__", None)
 
+        seconds: list[float] = []
+
         def run(span: tuple[int, int]) -> T:
             start = time.thread_time()
             result = keeper.run(task, span)
-            if span == ranges[0]:
-                self._brief = name if time.thread_time() - start < _BRIEF_SECONDS else None
+            seconds.append(time.thread_time() - start)
+            if len(seconds) == len(ranges):
+                self._brief = name if sum(seconds) < _BRIEF_SECONDS * len(ranges) else None
             return result
 
         alone = len(ranges) == 1 or (name is not None and name == self._brief)

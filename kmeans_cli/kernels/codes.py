@@ -35,7 +35,7 @@ from kmeans_cli.kernels.simd import (
     widen,
 )
 
-BYTES = -1  # A kind of its own: SQUARES with four columns in each word. See bytes.py.
+BYTES = -1  # SQUARES with four columns in each word, so `kind <= SQUARES` means either.
 PANEL = WORD_LANES  # centers scored at once
 BALL = 32000.0  # For SQUARES: half a squared distance inside this radius fits an int32.
 BOX = 16383.0  # For the others: a difference inside this range fits an int16.

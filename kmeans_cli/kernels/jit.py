@@ -43,7 +43,7 @@ def brief_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only kernels call, and inline it there."""
+    """Compile a function into the kernels that call it. To Python it stays a plain function."""
     return register_jitable(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 

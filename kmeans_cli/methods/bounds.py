@@ -44,7 +44,9 @@ class Bounds:
         )
         self._state.margins[count:] = np.inf
         self.labels = self._state.labels[:count]
-        self.nbytes = 8 * count + self._state.floors.nbytes + self._panels.words.nbytes
+        self.nbytes = 8 * count + sum(
+            it.nbytes for it in (self._state.floors, self._panels.words, self._across)
+        )
 
     def travel(self, moves: np.ndarray) -> None:
         """Allow for centers that have moved by so many steps."""

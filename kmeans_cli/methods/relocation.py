@@ -49,7 +49,7 @@ def can_relocate(rows: Block, targets: Targets) -> bool:
 def relocated(
     rows: Block, targets: Targets, engine: Engine, rng: np.random.Generator
 ) -> np.ndarray | None:
-    """Centers of no higher cost, or None if codes are too coarse for these rows."""
+    """The best centers found from these, or None if codes are too coarse for these rows."""
     weights = rows.row_weights / rows.row_weights.min()
     low, high = extent(rows)
     origin, stretch = (low + high) / 2, np.sqrt(targets.metric.weights)
@@ -62,7 +62,8 @@ def relocated(
     if best.cost < _LEAST_SPREAD**2 * rows.width * weights.sum():
         return None
     best = _searched(ground, best, engine, rng)
-    steps = _descended(ground, best.place, pace=_LAST)[0].place.centers[:, : rows.width]
+    last = _descended(ground, best.place, pace=_LAST)[0]  # Momentum can end a little uphill.
+    steps = (last if last.cost < best.cost else best).place.centers[:, : rows.width]
     return origin + np.divide(steps, scale, out=np.zeros_like(steps), where=scale > 0)
 
 

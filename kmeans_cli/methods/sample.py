@@ -54,10 +54,14 @@ def draw_sample(data: Dataset, k: int, measure: Measure, rng: np.random.Generato
     return Sample(_drawn(data, Targets(measure, seeds), size, rng), seeds, whole=False)
 
 
-def most_rows_that_fit(data: Dataset, targets: Targets, rng: np.random.Generator) -> Block:
-    """All of the dense rows, or a large sample of them around these centers."""
-    size = min(_MOST_ROWS, _MOST_WIDE_VALUES // data.width)
-    return _all_rows(data) if size >= data.count else _drawn(data, targets, size, rng)
+def large_sample_size(data: Dataset) -> int:
+    return min(data.count, _MOST_ROWS, _MOST_WIDE_VALUES // data.width)
+
+
+def draw_large_sample(data: Dataset, targets: Targets, rng: np.random.Generator) -> Block:
+    """All of the dense rows, or as many as fit, drawn around these centers."""
+    size = large_sample_size(data)
+    return _all_rows(data) if size == data.count else _drawn(data, targets, size, rng)
 
 
 def _all_rows(data: Dataset) -> Block:

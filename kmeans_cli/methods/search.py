@@ -17,7 +17,7 @@ from kmeans_cli.methods.one_column import Column, distinct_values
 from kmeans_cli.methods.partition import Partition, mover_for
 from kmeans_cli.methods.random_partition import mean_of
 from kmeans_cli.methods.relocation import can_relocate, relocated
-from kmeans_cli.methods.sample import Sample, draw_sample, most_rows_that_fit
+from kmeans_cli.methods.sample import Sample, draw_large_sample, draw_sample, large_sample_size
 from kmeans_cli.methods.targets import Targets
 
 # On all rows every gain is real. On a sample, small gains are chance, so the search ends sooner.
@@ -31,6 +31,8 @@ _AT_FIRST = Effort(patience=1, worthwhile=0.03, rounds=15, settled=0.1, noise=0.
 _FOR_EACH_K = Effort(patience=2, worthwhile=0.05, rounds=15, settled=0.1, noise=0.15)
 _CLOSE_CALL = 1.2  # A row's terms to its rival are less than this many times its own.
 _FEW = 0.01
+# With fewer rows, each holds its own center in place, and breathing's single moves do better.
+_AMPLE_PER_CLUSTER = 500
 
 
 def searched_centers(
@@ -79,13 +81,14 @@ class Search:
 
     def _ended_on_a_sample(self, part: Partition) -> np.ndarray:
         data, targets = self._data, Targets(self._measure, self._means(part))
-        if _overlap(part) and can_relocate(self._sample.rows, targets):
-            rows = most_rows_that_fit(data, targets, self._rng)
+        overlap, ample = _overlap(part), large_sample_size(data) >= _AMPLE_PER_CLUSTER * part.k
+        if overlap and ample and can_relocate(self._sample.rows, targets):
+            rows = draw_large_sample(data, targets, self._rng)
             centers = relocated(rows, targets, data.engine, self._rng)
             if centers is not None:
                 whole = len(rows) == data.count
                 return centers if whole else carry_over(data, self._measure, centers)
-        self._breathing.effort = _ON_A_SAMPLE if _overlap(part) else _ON_CLEAR_CLUSTERS
+        self._breathing.effort = _ON_A_SAMPLE if overlap else _ON_CLEAR_CLUSTERS
         part = self._breathing.improve(part)
         # From clear clusters, plain passes will settle at once.
         centers = self._means(part)

@@ -36,8 +36,7 @@ class Shortlists:
         self._rows = rows
         self._coder: Sketches | ByteCodes | None = Sketches.suited_to(rows.codes, targets, centers)
         self._bytes_untried = FAST_BYTES and _least_cost(centers, 1 / 2) < _MOST_COST
-        self._trusted = 0
-        self._price_of_bounds = 1.0  # They start with a full pass, unless they made the last one.
+        self._passes = self._trusted_until = 0
 
     @property
     def nbytes(self) -> int:
@@ -56,16 +55,16 @@ class Shortlists:
         """
         if last and not self._coder and self._bytes_untried:
             self._coder, self._bytes_untried = ByteCodes(self._rows.codes), False
-        if self._coder:
-            rough = self._coder.against(centers)
-            labels = last[0].copy() if last else self._coder.guess(centers)  # type: ignore[union-attr]
-            self._trusted -= 1
-            moves = last[1] if last else None
-            if self._trusted > 0 or self._pays(block, targets, centers, rough, labels, moves):
-                self._correct(block, targets, centers, rough, labels)
-                return labels
-        self._price_of_bounds = 0.0
-        return None
+        self._passes += 1
+        if not self._coder:
+            return None
+        rough = self._coder.against(centers)
+        labels = last[0].copy() if last else self._coder.guess(centers)  # type: ignore[union-attr]
+        trusted, moves = self._passes < self._trusted_until, last[1] if last else None
+        if not (trusted or self._pays(block, targets, centers, rough, labels, moves)):
+            return None
+        self._correct(block, targets, centers, rough, labels)
+        return labels
 
     def _pays(
         self,
@@ -84,16 +83,15 @@ class Shortlists:
         if moves is None:
             return cost < _MOST_COST
         if cost >= _MOST_COST:
-            self._coder = None if self._bytes_untried else self._coder
+            if self._bytes_untried:  # The sketches make way for them.
+                self._coder = None
             return False
-        saving = (
-            cost - _cost_of_bounds(rough, centers, some, reaches, labels, moves)
-        ) * _PASSES_ON_TRUST
-        if saving > self._price_of_bounds:
+        # Bounds start with a full pass. They are given as long to repay it as the run has lasted.
+        saving = cost - _cost_of_bounds(rough, centers, some, reaches, labels, moves)
+        if saving * max(self._passes, _PASSES_ON_TRUST) > 1:
             self._coder, self._bytes_untried = None, False
             return False
-        self._price_of_bounds = (self._price_of_bounds or 1.0) - max(saving, 0)
-        self._trusted = _PASSES_ON_TRUST
+        self._trusted_until = self._passes + _PASSES_ON_TRUST
         return True
 
     def _correct(
@@ -107,10 +105,10 @@ class Shortlists:
         pairs, done = room_for_pairs(rough.panels, len(block), BATCH), 0
         tags, least, highest, left = np.zeros((4, BATCH), np.int32)
         batch = Batch(tags, least, highest, left, np.zeros(2 * BATCH), np.empty_like(pairs.rows))
-        exact, least = targets.exact(block), np.full(len(block), np.inf)
+        exact, terms = targets.exact(block), np.full(len(block), np.inf)
         while done < len(block):
             done, kept = shortlist(codes, centers, rough, done, reaches, labels, pairs, batch)
-            keep_nearest(exact, pairs.rows[:kept], pairs.centers[:kept], labels, least)
+            keep_nearest(exact, pairs.rows[:kept], pairs.centers[:kept], labels, terms)
 
 
 def _least_cost(centers: Codes, share_of_words: float) -> float:

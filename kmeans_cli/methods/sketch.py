@@ -23,7 +23,7 @@ from kmeans_cli.methods.coding import encode, facing, lay_out, sample_of
 from kmeans_cli.methods.targets import Targets
 
 _MOST_DIRECTIONS = 127
-_STEP = 16  # A sketch's length is a multiple of this.
+_STEP = 16  # A sketch grows by this many numbers.
 # Directions are added while a step of them holds this share of the rows' variance.
 _WORTH_A_STEP = 0.03
 _DIRECTIONS_LOCK = threading.Lock()
@@ -121,12 +121,11 @@ class _Sketcher:
         return coordinates
 
     def sketch(self, codes: Codes) -> Codes:
+        """Its slack holds only once `facing` has set it."""
         values = self.coordinates(codes)
         along = np.einsum("ij,ij->i", values[:, :-1], values[:, :-1])
         values[:, -1] = np.sqrt(np.maximum(codes.tags - along, 0))
         ones = np.ones(values.shape[1])
         short = encode(Metric(SQUARES, 0.0, readonly(ones)), values, ones * 0, ones)
-        # A tag is the squared length but for its last bit, which costs each side a step at most.
-        return short._replace(
-            slack=short.slack + codes.slack + 2, error=short.error + codes.error + 1
-        )
+        # A tag is the squared length but for its last bit, which costs a step at most.
+        return short._replace(error=short.error + codes.error + 1)

@@ -9,7 +9,7 @@ from kmeans_cli import cluster
 from kmeans_cli.blocks import Block
 from kmeans_cli.engine.threads import ThreadEngine
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods import sample
+from kmeans_cli.methods import sample, search
 from kmeans_cli.methods.relocation import relocated
 from kmeans_cli.methods.targets import Targets
 from tests.methods.test_seeding import grid, overlapping
@@ -70,3 +70,10 @@ def test_many_overlapping_rows_beat_ten_starts_on_any_threads(most_rows, monkeyp
 
     assert_array_equal(one.centers, two.centers)
     assert one.cost < KMeans(24, n_init=10, random_state=0).fit(points).inertia_
+
+
+def test_a_sample_with_few_rows_for_each_cluster_is_left_to_breathing(monkeypatch):
+    monkeypatch.setattr(sample, "_MOST_ROWS", 100)
+    monkeypatch.setattr(search, "relocated", lambda *_: pytest.fail("100 rows decided"))
+
+    assert len(cluster(np.random.default_rng(4).random((60_000, 2)), 24).centers) == 24

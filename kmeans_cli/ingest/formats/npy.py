@@ -55,7 +55,7 @@ class ArrayTable(Table):
             yield functools.partial(_convert, piece, dtype, request)
 
     def close(self) -> None:
-        del self._array
+        vars(self).pop("_array", None)
 
 
 @dataclass(frozen=True)
