@@ -24,6 +24,7 @@ from kmeans_cli.methods.targets import Targets
 
 _MOST_DIRECTIONS = 127
 _STEP = 16  # A sketch grows by this many numbers.
+_LONG_WORDS = 80  # Pairs of rows this long are so dear that a second step always pays.
 # Directions are added while a step of them holds this share of the rows' variance.
 _WORTH_A_STEP = 0.03
 _DIRECTIONS_LOCK = threading.Lock()
@@ -49,7 +50,7 @@ class Sketches:
         sample = rows._replace(words=np.ascontiguousarray(sample_of(rows.words)))
         along = targets.sketcher.coordinates(sample)[:, :-1].var(axis=0)
         shares = along / (_centered(sample.words).var(axis=0).sum() or np.inf)
-        count = _STEP - 1
+        count = _STEP * (2 if rows.words.shape[1] >= _LONG_WORDS else 1) - 1
         while shares[count : count + _STEP].sum() >= _WORTH_A_STEP:
             count += _STEP
         # They must hold at least half of what the same number of random directions would miss.
