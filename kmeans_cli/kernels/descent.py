@@ -22,7 +22,7 @@ from kmeans_cli.kernels.codes import (
 )
 from kmeans_cli.kernels.distances import SQUARES, prefetch_ahead
 from kmeans_cli.kernels.jit import helper, kernel
-from kmeans_cli.kernels.moments import find_moves
+from kmeans_cli.kernels.moments import find_moves, weight_of
 from kmeans_cli.kernels.simd import fetch, load, splat, store, to_float32, widen
 
 _MOST_KEPT = 0.92  # of the last step
@@ -99,14 +99,13 @@ def _assign(ground: Ground, room: Room) -> None:
 @helper
 def _move_rows(ground: Ground, room: Room, place: Place) -> None:
     (count, width), padded = ground.halves.shape, place.sums.shape[1]
-    moved = room.moved[
-        : find_moves(place.labels[:count], room.labels[:count], room.moved, room.touched)
-    ]
+    found = find_moves(place.labels[:count], room.labels[:count], room.moved, room.touched)
+    moved = room.moved[:found]
     for i in range(len(moved)):
         prefetch_ahead(ground.halves, moved, i)
         row = fetch(moved, i)
         old, new = fetch(place.labels, row), fetch(room.labels, row)
-        weight = fetch(ground.weights, row) if len(ground.weights) else 1.0
+        weight = weight_of(ground.weights, row)
         store(place.labels, row, new)
         store(place.weights, old, fetch(place.weights, old) - weight)
         store(place.weights, new, fetch(place.weights, new) + weight)

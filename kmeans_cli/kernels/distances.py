@@ -34,13 +34,18 @@ class Exact(NamedTuple):
 
 
 @helper
-def prefetch_ahead(values: ndarray, rows: ndarray, i: int) -> None:
-    """Ask for a row that comes a little after rows[i]. Scattered rows would each be waited for."""
-    width, step = values.shape[1], 64 // values.itemsize
-    row = fetch(rows, min(i + (16 if width <= 32 else 4 if width <= 256 else 2), len(rows) - 1))
-    for c in range(0, width, step):
+def prefetch_row(values: ndarray, row: int) -> None:
+    width = values.shape[1]
+    for c in range(0, width, 64 // values.itemsize):
         prefetch(values, row * width + c)
     prefetch(values, row * width + width - 1)
+
+
+@helper
+def prefetch_ahead(values: ndarray, rows: ndarray, i: int) -> None:
+    """Ask for a row that comes a little after rows[i]. Scattered rows would each be waited for."""
+    ahead = 16 if values.shape[1] <= 32 else 4 if values.shape[1] <= 256 else 2
+    prefetch_row(values, fetch(rows, min(i + ahead, len(rows) - 1)))
 
 
 @helper

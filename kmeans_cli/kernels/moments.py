@@ -90,7 +90,8 @@ def sort_members(
 
 
 @helper
-def _weight_of(row_weights: ndarray, row: int) -> float:
+def weight_of(row_weights: ndarray, row: int) -> float:
+    """Empty weights mean 1 for every row."""
     return fetch(row_weights, row) if len(row_weights) else 1.0
 
 
@@ -114,7 +115,7 @@ def _add_members(
             prefetch(values, fetch(members, min(member + ahead, last)) * width + c)
             row = fetch(members, member)
             gaps = widen(load(values, row * width + c, origin)) - origin
-            weighted = gaps * _weight_of(row_weights, row)
+            weighted = gaps * weight_of(row_weights, row)
             total, spread = total + weighted, spread + weighted * gaps
         store(sums, c, total)
         store(spreads, c, spread)
@@ -123,7 +124,7 @@ def _add_members(
         row = fetch(members, member)
         for c in range(whole, width):
             gap = np.float64(fetch(values, row * width + c)) - fetch(values, anchor + c)
-            weighted = _weight_of(row_weights, row) * gap
+            weighted = weight_of(row_weights, row) * gap
             store(sums, c, fetch(sums, c) + weighted)
             store(spreads, c, fetch(spreads, c) + weighted * gap)
 
@@ -151,7 +152,7 @@ def sum_members(
                 few, anchor = (first, min(first + _TOGETHER, end)), members[begin] * width
                 _add_members(values, row_weights, members, few, anchor, sums[j], spreads[j])
             for member in range(begin, end):
-                total += _weight_of(row_weights, fetch(members, member))
+                total += weight_of(row_weights, fetch(members, member))
             weights[j] = total
             share, first = 1 / total, members[begin] * width if end > begin else 0
             for c in range(width if end > begin else 0):

@@ -17,6 +17,7 @@ from kmeans_cli.kernels.codes import (
     at_most,
     highest_score,
 )
+from kmeans_cli.kernels.distances import prefetch_row
 from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.pairs import Pairs, list_four
 from kmeans_cli.kernels.simd import (
@@ -130,7 +131,7 @@ def shortlist(
     call are listed with all their contenders. It stops where more might not fit, and returns the
     place reached and the number of pairs.
     """
-    kept, words, total = 0, codes.words.shape[1], len(rough.order)
+    kept, total = 0, len(rough.order)
     for start in range(begin, total, BATCH):
         if kept + BATCH * (len(rough.panels.centers) + 1) > len(pairs.rows):
             return start, kept
@@ -147,8 +148,7 @@ def shortlist(
             for place in range(start + BATCH + at, min(start + BATCH + at + 4, total)):
                 row = fetch(rough.order, place)
                 prefetch(rough.codes.words, row * rough.codes.words.shape[1])
-                for word in range(0, words + 15, 16):
-                    prefetch(codes.words, row * words + min(word, words - 1))
+                prefetch_row(codes.words, row)
             four = at, min(at + 1, count - 1), min(at + 2, count - 1), min(at + 3, count - 1)
             span = _panels_in_reach(rough, start, four, batch)
             found = list_four(

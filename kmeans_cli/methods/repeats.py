@@ -22,14 +22,18 @@ def flat_rows(values: Matrix) -> FlatRows:
     return FlatRows(data, indices, indptr, 0)
 
 
+def _hashed(rows: FlatRows, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The slots of a hash table of the rows, and for each row the first that equals it."""
+    slots = np.full(1 << (3 * count // 2).bit_length(), -1, np.int32)
+    firsts = np.empty(count, np.int32)
+    look_up(rows, rows, slots, True, firsts)
+    return slots, firsts
+
+
 class RowFinder:
-    def __init__(self, values: Matrix, firsts: np.ndarray | None = None) -> None:
-        """`firsts` (int32) is filled with the first row that equals each."""
-        count = values.shape[0]
+    def __init__(self, values: Matrix) -> None:
         self._rows = flat_rows(values)
-        self._slots = np.full(1 << (3 * count // 2).bit_length(), -1, np.int32)
-        firsts = np.empty(count, np.int32) if firsts is None else firsts
-        look_up(self._rows, self._rows, self._slots, True, firsts)
+        self._slots = _hashed(self._rows, values.shape[0])[0]
 
     def find(self, values: Matrix) -> np.ndarray:
         """The first row that equals each of the given ones, or -1. Both are dense, or sparse."""
@@ -41,7 +45,7 @@ class RowFinder:
 def distinct_rows(block: Block) -> tuple[Block, np.ndarray]:
     """The distinct rows in float64, each with the weight of its repeats, and their positions."""
     values = block.values if block.sparse else block.dense()
-    RowFinder(values, firsts := np.empty(len(block), np.int32))
+    firsts = _hashed(flat_rows(values), len(block))[1]
     positions = np.flatnonzero(firsts == np.arange(len(block), dtype=np.int32))
     if len(positions) == len(block):
         return Block(values, block.weights), positions

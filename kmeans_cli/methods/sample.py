@@ -65,6 +65,7 @@ def draw_large_sample(data: Dataset, targets: Targets, rng: np.random.Generator)
 
 
 def _all_rows(data: Dataset) -> Block:
+    """On a cluster they come from the workers, because the driver opens no vector file."""
     return blocks.join(list(data.map(_uncached))) if data.engine.distributed else data.gather()
 
 
