@@ -39,6 +39,10 @@ class Block:
         return self.values.shape[0]
 
     @property
+    def span(self) -> tuple[int, int]:
+        return self.first, self.first + len(self)
+
+    @property
     def width(self) -> int:
         return self.values.shape[1]
 
@@ -104,6 +108,8 @@ class Rows(Protocol):
     @property
     def stored_values(self) -> int: ...
     def read(self, start: int, stop: int) -> Block: ...
+    def release_pages(self, start: int, stop: int) -> None:
+        """These rows will not be read again soon."""
 
 
 @dataclass(frozen=True)
@@ -131,6 +137,9 @@ class MemoryRows:
     def read(self, start: int, stop: int) -> Block:
         rows = self.block.take(slice(start, stop))
         return Block(rows.values, rows.weights, start)
+
+    def release_pages(self, start: int, stop: int) -> None:
+        pass
 
 
 def most_rows(values_per_row: int) -> int:

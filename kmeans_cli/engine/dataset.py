@@ -96,7 +96,9 @@ class Dataset:
 
     def gather(self) -> Block:
         """All rows as one block in this process, for methods that need them at once."""
-        return self.rows.read(0, self.count)
+        whole = self.rows.read(0, self.count)
+        self.rows.release_pages(0, self.count)
+        return whole
 
     def holding(self, block: Block) -> Dataset:
         """A data set in this process's memory, such as a sample of this one."""
@@ -104,7 +106,7 @@ class Dataset:
 
 
 def _rows_among(rising: np.ndarray, block: Block) -> Block:
-    start, stop = np.searchsorted(rising, [block.first, block.first + len(block)])
+    start, stop = np.searchsorted(rising, block.span)
     return block.take(rising[start:stop] - block.first)
 
 

@@ -82,9 +82,8 @@ def _on_block(worker: Any, key: Any, keeper: BlockKeeper, task: Callable, span: 
         raise CancelledError
     # Dask counts the pages of mapped files as memory in use, and stops a worker for them.
     limit = worker.memory_manager.memory_limit
-    release = getattr(keeper.rows, "release_pages", None)
-    if limit and release and worker.monitor.get_process_memory() > limit // 2:
-        release()
+    if limit and worker.monitor.get_process_memory() > limit // 2:
+        keeper.rows.release_pages(0, keeper.rows.count)
     return keeper.run(task, span)
 
 

@@ -62,13 +62,13 @@ class BoxTree:
 
     def marked(self, marks: Marks) -> Marked:
         """The points' marks, as `nearest` takes them."""
-        groups, shares = marks.groups[self.order], marks.shares
-        greatest = shares
-        if len(shares):
-            shares = shares[self.order]
-            greatest = self._over_nodes(np.maximum, shares)
+        return self.marked_by_place(Marks(*(a[self.order] if len(a) else a for a in marks)))
+
+    def marked_by_place(self, marks: Marks) -> Marked:
+        groups, shares = marks
+        greatest = self._over_nodes(np.maximum, shares) if len(shares) else shares
         least, most = self._over_nodes(np.minimum, groups), self._over_nodes(np.maximum, groups)
-        return Marked(Marks(groups, shares), Marks(np.where(least == most, least, MIXED), greatest))
+        return Marked(marks, Marks(np.where(least == most, least, MIXED), greatest))
 
     def nearest(
         self,

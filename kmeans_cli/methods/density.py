@@ -29,21 +29,33 @@ def find_dense_regions(
     rows: Block, measure: Measure, eps: float | None, min_points: int, engine: Engine
 ) -> Members:
     """Label distinct rows. Without `eps`, choose it: the result's `reach` says which."""
-    weights, needed = rows.weights, min_points * _ROUNDING
-    if (total := len(rows) if weights is None else weights.sum()) < needed:
+    total = len(rows) if rows.weights is None else rows.weights.sum()
+    if total < min_points * _ROUNDING:
         raise InputError(
             f"--min-points is {min_points:,}, but the input has only {total:,g} "
             + ("point." if total == 1 else "points."),
             "Lower --min-points.",
         )
-    points = PointSet(measure, rows.values)
+    core, groups, reach = _connect(rows, measure, eps, min_points, engine)
+    labels = by_first_appearance(groups)
+    if eps is None and labels.max() == 0:
+        events.warn(
+            f"At --eps {reach:g}, all dense points form one cluster. A lower one may split it."
+        )
+    return Members(measure, rows.values, labels, core, reach)
+
+
+def _connect(
+    rows: Block, measure: Measure, eps: float | None, min_points: int, engine: Engine
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Which rows are core points, each row's group or -1, and the eps that was used."""
+    points, weights, needed = PointSet(measure, rows.values), rows.weights, min_points * _ROUNDING
     search = (InBoxes if points.suits_boxes else AllPairs)(points, weights, needed, engine)
     sample = np.random.default_rng(0).choice(len(rows), min(len(rows), _SAMPLE_ROWS), False)
 
     def core_distances() -> np.ndarray:
         return measure.distances(search.core_terms(sample))
 
-    chosen = eps is None
     if eps is None:
         eps = _suggested_eps(core_distances(), min_points)
         events.note(
@@ -61,12 +73,7 @@ def find_dense_regions(
             f"No point has {min_points:,} points within --eps {eps:g}, so all would be noise.",
             f"Half of them do within {typical:g}. Raise --eps, or leave it out to have it chosen.",
         )
-    labels = by_first_appearance(groups)
-    if chosen and labels.max() == 0:
-        events.warn(
-            f"At --eps {eps:g}, all dense points form one cluster. A lower one may split it."
-        )
-    return Members(measure, rows.values, labels, core, eps)
+    return core, groups, eps
 
 
 def _suggested_eps(distances: np.ndarray, min_points: int) -> float:

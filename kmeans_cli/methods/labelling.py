@@ -42,8 +42,8 @@ class Labeller:
 
 
 def assigned_rows(model: Model) -> int:
-    """How many rows to assign at once, a power of two. Memberships take k numbers for each."""
-    return most_rows(2 * len(model.clusters) if getattr(model, "soft", False) else 1)
+    """How many rows to assign at once, a power of two. A model may ask for fewer than a block."""
+    return getattr(model, "rows_at_once", most_rows(1))
 
 
 def in_pieces(model: Model, block: Block) -> list[Block]:

@@ -38,7 +38,7 @@ class _Search:
         self._limit = np.inf if reach is None else measure.terms(reach)
         if points.suits_boxes and (points.count > _FEW_POINTS or reach is not None):
             self._tree = BoxTree(points.metric, points.values)
-            self._marked = self._tree.marked(plain_marks(np.ones(points.count)))
+            self._marked = self._tree.marked_by_place(plain_marks(np.ones(points.count)))
 
     def __call__(self, values: Matrix) -> np.ndarray:
         rows = self._points.mapped(values)
@@ -71,6 +71,8 @@ class Members:
         values = self._in_own_layout(block)
         if block.sparse and isinstance(self.values, np.ndarray):  # as with preclusters of text
             same = np.full(len(block), -1)
+        elif not block.sparse and _equal(self.values[slice(*block.span)], values):
+            same = np.arange(*block.span)  # The job's own rows, before the first repeat.
         else:
             same = self._once("finder", lambda: RowFinder(self.values)).find(values)
         labels, new = self.labels[same], np.flatnonzero(same < 0)
@@ -104,6 +106,7 @@ class MemberModel:
     clusters: Clusters
     members: Members
     parameters: dict[str, Any]
+    rows_at_once = 2**15  # The members fill the memory, and longer pieces are no quicker.
 
     @classmethod
     def describing(
@@ -116,7 +119,9 @@ class MemberModel:
         def moments_in(block: Block) -> Any:
             labels = members.label(block)[0]
             rows = np.flatnonzero(labels >= 0)
-            return moments_of(block, labels[rows], k, rows)
+            moments = moments_of(block, labels[rows], k, rows)
+            data.rows.release_pages(*block.span)  # The members are a copy of them.
+            return moments
 
         moments = data.total(moments_in).complete()
         seeds = Clusters.at(moments.means(moments.sums))
@@ -166,7 +171,12 @@ class MemberModel:
 
     @cached_property
     def _nearest_center(self) -> _Search:
-        return _Search(self.measure, self.clusters.centers, np.arange(len(self.clusters)))
+        # With a reach, the search takes the kernels that finding the noise has already loaded.
+        return _Search(self.measure, self.clusters.centers, np.arange(len(self.clusters)), np.inf)
+
+
+def _equal(members: Matrix, values: Matrix) -> bool:
+    return isinstance(members, np.ndarray) and np.array_equal(members, values)
 
 
 def require_room_for_centers(data: Dataset, k: int) -> None:

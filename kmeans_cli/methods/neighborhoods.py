@@ -16,6 +16,7 @@ from kmeans_cli.methods.point_set import PointSet
 from kmeans_cli.methods.targets import Targets
 
 _ROWS_PER_TASK = 2048
+_ROWS_PER_SEARCH = 2**16
 # What the pass over all pairs pays for a distant pair and for a near one, where a tree pays 1.
 _SCREEN_COST = 0.12
 _LISTING_COST = 16
@@ -65,13 +66,22 @@ class InBoxes:
         dense = tree.have_neighbors(
             self._weights, np.arange(count, dtype=np.int32), limits, self._needed
         )
+        others = tree.order[~dense]
+        closest = self._closest_cores(dense, others, limit)
         core, groups = np.empty(count, bool), np.empty(count, np.int32)
         core[tree.order], groups[tree.order] = dense, tree.linked(dense, limit)
-        others = tree.order[~dense]
-        queries, marks = self._points.values[others], plain_marks(np.zeros(len(others)))
-        closest = tree.nearest(tree.marked(plain_marks(core)), queries, marks, limit).points
         groups[others] = np.where(closest >= 0, groups[closest], -1)
         return core, groups
+
+    def _closest_cores(self, dense: np.ndarray, others: np.ndarray, limit: float) -> np.ndarray:
+        """In pieces, because a search holds a copy of its rows."""
+        cores, closest = self._tree.marked_by_place(plain_marks(dense)), np.empty_like(others)
+        for start in range(0, len(others), _ROWS_PER_SEARCH):
+            piece = slice(start, start + _ROWS_PER_SEARCH)
+            queries = self._points.values[others[piece]]
+            marks = plain_marks(np.zeros(len(queries)))
+            closest[piece] = self._tree.nearest(cores, queries, marks, limit).points
+        return closest
 
 
 class AllPairs:

@@ -33,7 +33,7 @@ def _dealt_means(data: Dataset, k: int, seed: int | None) -> np.ndarray:
 
 
 def _deal(k: int, seed: int | None, block: Block) -> Any:
-    labels = np.arange(block.first, block.first + len(block)) % k
+    labels = np.arange(*block.span) % k
     if seed is not None:
         np.random.default_rng([seed, block.first]).shuffle(labels)
     return moments_of(block, labels, k)

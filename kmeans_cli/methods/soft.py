@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
-from kmeans_cli.blocks import Block
+from kmeans_cli.blocks import Block, most_rows
 from kmeans_cli.engine.dataset import Dataset
 from kmeans_cli.kernels import soft_sums as kernels
 from kmeans_cli.kernels.jit import readonly
@@ -100,7 +100,11 @@ class SoftModel(ABC):
 
     clusters: Clusters
     measure: Measure
-    soft: ClassVar[bool] = True  # An assignment holds a number for each row and cluster.
+
+    @property
+    def rows_at_once(self) -> int:
+        """An assignment holds a number for each row and cluster."""
+        return most_rows(2 * len(self.clusters))
 
     @abstractmethod
     def stored(self) -> StoredModel: ...

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from kmeans_cli.blocks import Block, spans
+from kmeans_cli.blocks import Block
 from kmeans_cli.methods.labelling import Labeller, in_pieces
 from kmeans_cli.pipeline.reading import labeller_of
 from kmeans_cli.store import layout, manifest, points
@@ -25,19 +26,18 @@ class Places(NamedTuple):
 
 
 class Labelled:
-    """Reads a block's part of clusteredPoints, or asks the model where there is none."""
+    """Reads a block's parts of clusteredPoints, or asks the model where there is none."""
 
     def __init__(self, result: Result) -> None:
         self.ids = result.model.clusters.ids
         self._key = f"places in {result.manifest.fingerprint}"
         self._labeller = labeller_of(result)
         self._points = None
-        starts = [start for start, _ in spans(result.vectors)]
-        self._parts: dict[int, str] = {}
         if result.has_points:
             self._points = manifest.read(result.directory / layout.POINTS, points.KIND)
-            if len(self._points.files) == len(starts):  # Memberships may need shorter parts.
-                self._parts = dict(zip(starts, self._points.files, strict=True))
+            self._names = list(self._points.files)
+            # All parts but the last have the same length, a power of two.
+            self._length = 1 << ((result.vectors.count - 1) // len(self._names)).bit_length()
 
     def __call__(self, block: Block) -> Places:
         if self._key not in block.cache:
@@ -50,10 +50,13 @@ class Labelled:
         return np.append(self.ids, -1)[self(block).positions]
 
     def _stored(self, block: Block) -> tuple[np.ndarray, np.ndarray] | None:
-        if self._points is None or block.first not in self._parts:
+        if self._points is None:
             return None
-        path = self._points.verified(self._parts[block.first])
-        table = read_table(path, ["cluster", "distance"])
+        start, stop = block.span
+        names = self._names[start // self._length : -(-stop // self._length)]
+        table = pa.concat_tables(
+            read_table(self._points.verified(name), ["cluster", "distance"]) for name in names
+        )
         if table["distance"].null_count:
             table = table.drop_null()
         if len(table) != len(block):

@@ -94,7 +94,7 @@ def _find(result: Result, data: Dataset, labelled: Labelled, query: Query) -> tu
 
 def _matches(vectors: Vectors, labelled: Labelled, query: Query, block: Block) -> np.ndarray:
     """(matches, 3): position, cluster and row."""
-    described = vectors.describe(block.first, block.first + len(block))
+    described = vectors.describe(*block.span)
     if not len(rows := query.matches(described)):
         return np.empty((0, 3), np.int64)
     columns = block.first + rows, labelled.clusters(block)[rows], to_numpy(described["row"])[rows]
@@ -118,6 +118,6 @@ def _nearest(
     if len(rows) > count:
         near = np.flatnonzero(distances <= np.partition(distances, count)[count])
     near = near[np.argsort(distances[near], kind="stable")[:count]]
-    table = vectors.describe(block.first, block.first + len(block)).take(from_numpy(rows[near]))
+    table = vectors.describe(*block.span).take(from_numpy(rows[near]))
     table = table.append_column("cluster", from_numpy(clusters[rows[near]]))
     return table.append_column("distance", from_numpy(distances[near]))

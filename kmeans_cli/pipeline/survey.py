@@ -92,7 +92,7 @@ def first_image(
 def _cells(
     vectors: Vectors, labelled: Labelled, shape: list[int], step: int, block: Block
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows = to_numpy(vectors.describe(block.first, block.first + len(block))["row"])
+    rows = to_numpy(vectors.describe(*block.span)["row"])
     y, x = np.divmod(rows[: np.searchsorted(rows, shape[0] * shape[1])], shape[1])
     shown = np.flatnonzero((y % step == 0) & (x % step == 0))
     return y[shown] // step, x[shown] // step, labelled(block).positions[shown]

@@ -106,11 +106,12 @@ def write_clusters(
     columns |= {
         name: from_numpy(it) for name, it in {"converged": held.converged, **held.extra}.items()
     }
-    write_table(directory / _PART, pa.Table.from_arrays(list(columns.values()), list(columns)))
     large = {key: value for key, value in model.measure.items() if isinstance(value, np.ndarray)}
     measure = {key: value for key, value in model.measure.items() if key not in large}
     if arrays := model.arrays | {_OF_MEASURE + key: value for key, value in large.items()}:
         np.savez(directory / _ARRAYS, allow_pickle=False, **arrays)
+    # NumPy's buffer for the arrays is gone before the Parquet library takes its memory.
+    write_table(directory / _PART, pa.Table.from_arrays(list(columns.values()), list(columns)))
     described = {"method": model.method, "measure": measure, "parameters": model.parameters}
     manifest.seal(directory, KIND, described | (details or {}), [_PART] + [_ARRAYS] * bool(arrays))
 

@@ -1,7 +1,7 @@
 """`_manifest.json`: what a stored directory is, and which files in it are ours and intact."""
 
+import hashlib
 import json
-import mmap
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -44,10 +44,7 @@ class Manifest:
 
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
-        if os.fstat(file.fileno()).st_size == 0:
-            return xxhash.xxh3_128_hexdigest(b"")
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as contents:
-            return xxhash.xxh3_128_hexdigest(contents)
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def digest(value: object) -> str:

@@ -1,4 +1,4 @@
-"""clusteredPoints: a Parquet part for each block, with row, id, cluster and distance."""
+"""clusteredPoints: Parquet parts of at most a block each, with row, id, cluster and distance."""
 
 from __future__ import annotations
 

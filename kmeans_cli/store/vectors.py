@@ -191,7 +191,7 @@ class Vectors:
         self._starts = [0, *itertools.accumulate(count for _, count in details["parts"])]
         self.count: int = self._starts[-1]
         self._mapped: dict[str, pa.RecordBatch] = {}
-        self._memory: list[pa.Buffer] = []
+        self._memory: dict[str, pa.Buffer] = {}
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -200,14 +200,12 @@ class Vectors:
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopened, (self.directory, self.fingerprint)
 
-    def release_pages(self) -> None:
-        """Leave the mapped pages to the system's cache, from which they return when read."""
-        if hasattr(mmap, "MADV_DONTNEED"):
-            advise = ctypes.CDLL(None).madvise
-            for part in list(self._memory):
-                advise(
-                    ctypes.c_void_p(part.address), ctypes.c_size_t(part.size), mmap.MADV_DONTNEED
-                )
+    def release_pages(self, start: int, stop: int) -> None:
+        """Leave these rows' mapped pages to the system's cache. They return when read."""
+        parts = (self._memory.get(self._names[number]) for number in self._numbers(start, stop))
+        for part in filter(None, parts if hasattr(mmap, "MADV_DONTNEED") else ()):
+            place = ctypes.c_void_p(part.address), ctypes.c_size_t(part.size)
+            ctypes.CDLL(None).madvise(*place, mmap.MADV_DONTNEED)
 
     def read(self, start: int, stop: int) -> Block:
         joined = blocks.join([_to_block(piece, self.width) for piece in self._pieces(start, stop)])
@@ -235,16 +233,20 @@ class Vectors:
                 zeros = like.take(np.zeros(len(rows), int))
                 yield Batch(Block(zeros.values * 0, zeros.weights), rows, ids, kept, rows < 0)
 
-    def _pieces(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
+    def _numbers(self, start: int, stop: int) -> range:
+        """The parts that hold those rows."""
         first = bisect.bisect_right(self._starts, start) - 1
-        for number in range(first, bisect.bisect_left(self._starts, stop)):
+        return range(first, bisect.bisect_left(self._starts, stop))
+
+    def _pieces(self, start: int, stop: int) -> Iterator[pa.RecordBatch]:
+        for number in self._numbers(start, stop):
             offset = self._starts[number]
             yield self._part(self._names[number])[max(0, start - offset) : stop - offset]
 
     def _part(self, name: str) -> pa.RecordBatch:
         if name not in self._mapped:
             with pa.memory_map(bytes(self.manifest.verified(name))) as mapped:
-                self._memory.append(contents := mapped.read_buffer())
+                contents = self._memory[name] = mapped.read_buffer()
                 self._mapped[name] = pa.ipc.open_file(contents).get_batch(0)
         return self._mapped[name]
 

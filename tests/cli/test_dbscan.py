@@ -10,6 +10,12 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
 
+from kmeans_cli.engine.dataset import Dataset
+from kmeans_cli.engine.threads import ThreadEngine
+from kmeans_cli.methods.members import MemberModel
+from kmeans_cli.pipeline.labelled import Labelled
+from kmeans_cli.pipeline.reading import open_result
+
 LINE = "".join(f"{x}\n" for x in (50, 10, 11, 12, 13, 0, 0, 0, 0.5))
 
 
@@ -39,6 +45,37 @@ def test_a_case_worked_by_hand(cli):
     # 13.5 is near a border point, but no core point.
     new = predicted(cli, "-i", "-", stdin="12.9\n13.5\n1.5\n1.6\n50\n")
     assert new["cluster"].tolist() == [0, -1, 1, -1, -1]
+
+
+@pytest.fixture
+def long_result(cli, monkeypatch):
+    """Three blocks in many pieces. Rows are members by position until a repeat in the second."""
+    monkeypatch.setattr(MemberModel, "rows_at_once", 2**13)
+    values = np.random.default_rng(0).random((70_000, 2))
+    values[45_000] = values[3]
+    np.save("points.npy", values)
+    cli("dbscan", "-i", "points.npy", "-o", "out", "--eps", 0.004, "--min-points", 5)
+    return values
+
+
+def test_a_long_input_agrees_with_scikit_learn_before_and_after_a_repeat(cli, long_result):
+    theirs, found = DBSCAN(0.004, min_samples=5).fit(long_result), points("out")
+    core = theirs.core_sample_indices_
+    assert_array_equal(np.flatnonzero(found["core"]), core)
+    assert_array_equal(found["cluster"] < 0, theirs.labels_ < 0)
+    assert adjusted_rand_score(found["cluster"][core], theirs.labels_[core]) == 1
+    np.save("backwards.npy", long_result[::-1])
+    assert_array_equal(predicted(cli, "-i", "backwards.npy")["cluster"], found["cluster"][::-1])
+
+
+def test_labels_in_parts_shorter_than_a_block_are_read_not_made_again(
+    cli, long_result, monkeypatch
+):
+    monkeypatch.delattr(MemberModel, "assign")
+    assert len(list(Path("out/clusteredPoints").glob("part-*"))) == 9
+    result = open_result(Path("out"))
+    clusters = Dataset(result.vectors, ThreadEngine()).map(Labelled(result).clusters)
+    assert_array_equal(np.concatenate(list(clusters)), points("out")["cluster"])
 
 
 def test_the_chosen_eps_is_stated_and_repeats_the_run(cli):

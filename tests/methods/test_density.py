@@ -121,7 +121,7 @@ def test_memory_stays_linear_when_all_points_are_neighbors():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert not found.labels.any()
-    assert peak < 200 * len(values)
+    assert peak < 100 * len(values)
 
 
 @pytest.mark.parametrize("eps", [0.15, None])
