@@ -15,7 +15,7 @@ from kmeans_cli.kernels.jit import helper, kernel
 from kmeans_cli.kernels.simd import fetch, prefetch, store
 
 WARD, SINGLE, COMPLETE, AVERAGE, CENTROID = range(5)
-_STALE = -1
+STALE = -1
 _AHEAD = 16
 
 
@@ -26,7 +26,7 @@ class Queue(NamedTuple):
 
 
 @helper
-def _after_merge(
+def after_merge(
     linkage: int, to_i: float, to_j: float, between: float, i: float, j: float, other: float
 ) -> float:
     """Lance and Williams's distance from another cluster to the union. The last three are sizes."""
@@ -41,34 +41,53 @@ def _after_merge(
     return max(0.0, (i * to_i + j * to_j - i * j * between / (i + j)) / (i + j))
 
 
-@kernel
-def weigh_row(linkage: int, weights: ndarray, row: int, replay: bool, later: ndarray) -> None:
-    """Turn a row's distances to the later rows into those between clusters of repeated rows.
+@helper
+def between_repeats(
+    linkage: int, distance: float, own: float, other: float, one_by_one: bool
+) -> float:
+    """The distance between the clusters of two repeated rows, of which `own` weighs the lower.
 
-    With `replay`, the repeats join one by one, as in R, whose rounding decides some ties.
+    With `one_by_one`, the repeats join as they do in R, whose rounding decides some ties.
     """
-    own = weights[row]
+    if not one_by_one:
+        return distance * (2 * own * other / (own + other)) if linkage == WARD else distance
+    merged = distance
+    for size in range(1, int(own)):
+        merged = after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, 1.0)
+    distance = merged
+    for size in range(1, int(other)):
+        merged = after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, own)
+    return merged
+
+
+@kernel
+def weigh_row(linkage: int, weights: ndarray, row: int, one_by_one: bool, later: ndarray) -> None:
+    """Turn a row's distances to the later rows into those between clusters of repeated rows."""
     for at in range(len(later)):
-        other, distance = weights[row + 1 + at], later[at]
-        if replay:
-            merged = distance
-            for size in range(1, int(own)):
-                merged = _after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, 1.0)
-            distance = merged
-            for size in range(1, int(other)):
-                merged = _after_merge(linkage, merged, distance, 0.0, size + 0.0, 1.0, own)
-            later[at] = merged
-        elif linkage == WARD:
-            later[at] = distance * (2 * own * other / (own + other))
+        other = weights[row + 1 + at]
+        later[at] = between_repeats(linkage, later[at], weights[row], other, one_by_one)
 
 
 @helper
-def _set(queue: Queue, row: int, nearest: int, least: float) -> None:
+def _play(queue: Queue, slot: int) -> None:
+    left, right = queue.winners[2 * slot], queue.winners[2 * slot + 1]
+    queue.winners[slot] = left if queue.least[left] <= queue.least[right] else right
+
+
+@helper
+def start_queue(queue: Queue) -> None:
+    for row in range(len(queue.least)):
+        queue.winners[len(queue.least) + row] = row
+    for slot in range(len(queue.least) - 1, 0, -1):
+        _play(queue, slot)
+
+
+@helper
+def set_nearest(queue: Queue, row: int, nearest: int, least: float) -> None:
     queue.nearest[row], queue.least[row] = nearest, least
     slot = (len(queue.least) + row) >> 1
     while slot:
-        left, right = queue.winners[2 * slot], queue.winners[2 * slot + 1]
-        queue.winners[slot] = left if queue.least[left] <= queue.least[right] else right
+        _play(queue, slot)
         slot >>= 1
 
 
@@ -99,21 +118,18 @@ def merge_down(
     table[offsets[i] + j] is the distance of rows i < j. `alive` starts as 0, 1, 2, ...
     """
     if count == len(alive):
-        for row in range(len(queue.least)):
-            queue.winners[len(queue.least) + row] = row
-        for slot in range(len(queue.least) - 1, 0, -1):
-            queue.winners[slot] = queue.winners[2 * slot]
+        start_queue(queue)
     while count > until and queue.least[queue.winners[1]] < np.inf:
         i = queue.winners[1]
         j, between, at_i = queue.nearest[i], queue.least[i], _position(alive, count, i)
-        if j == _STALE:
+        if j == STALE:
             least, row_i = np.inf, offsets[i]
             for at in range(at_i + 1, count):
                 k = fetch(alive, at)
                 distance = fetch(table, row_i + k)
                 if distance < least:
                     j, least = k, distance
-            _set(queue, i, j, least)
+            set_nearest(queue, i, j, least)
             continue
         step = len(alive) - count
         pairs[0, step], pairs[1, step], heights[step] = i, j, between
@@ -129,28 +145,28 @@ def merge_down(
             k = fetch(alive, at)
             row = fetch(offsets, k)
             to_i, to_j = fetch(table, row + i), fetch(table, row + j)
-            distance = _after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
+            distance = after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
             store(table, row + i, distance)
             held, bound = fetch(queue.nearest, k), fetch(queue.least, k)
             if distance <= bound and (distance < bound or i <= held):
-                _set(queue, k, i, distance)
+                set_nearest(queue, k, i, distance)
             elif (held == i) | (held == j):
-                queue.nearest[k] = _STALE
-        nearest, least = _STALE, np.inf
+                queue.nearest[k] = STALE
+        nearest, least = STALE, np.inf
         for at in range(at_i + 1, count):
             k = fetch(alive, at)
             if at < at_j:
                 prefetch(table, fetch(offsets, fetch(alive, min(at + _AHEAD, at_j - 1))) + j)
                 to_j = fetch(table, fetch(offsets, k) + j)
                 if fetch(queue.nearest, k) == j:
-                    queue.nearest[k] = _STALE
+                    queue.nearest[k] = STALE
             else:
                 to_j = fetch(table, row_j + k)
             to_i = fetch(table, row_i + k)
-            distance = _after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
+            distance = after_merge(linkage, to_i, to_j, between, size_i, size_j, fetch(sizes, k))
             store(table, row_i + k, distance)
             if distance < least:
                 nearest, least = k, distance
         sizes[i] += sizes[j]
-        _set(queue, i, nearest, least)
-        _set(queue, j, _STALE, np.inf)
+        set_nearest(queue, i, nearest, least)
+        set_nearest(queue, j, STALE, np.inf)

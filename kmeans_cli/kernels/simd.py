@@ -125,6 +125,7 @@ _BINARY: dict[Any, Callable[..., Any]] = {
     operator.add: _arithmetic("add"),
     operator.sub: _arithmetic("sub"),
     operator.mul: _arithmetic("mul"),
+    operator.truediv: _arithmetic("div"),
     operator.and_: _arithmetic("and_"),
     operator.or_: _arithmetic("or_"),
     operator.rshift: _arithmetic("ashr"),

@@ -13,7 +13,7 @@ from kmeans_cli.errors import InputError, UsageError
 from kmeans_cli.kernels import agglomerate
 from kmeans_cli.kernels.forest import name_nodes
 from kmeans_cli.measures import Measure
-from kmeans_cli.methods import merging
+from kmeans_cli.methods import merging, ward
 from kmeans_cli.methods.bisecting import split_by_kmeans
 from kmeans_cli.methods.draws import too_few_points
 from kmeans_cli.methods.forest import Forest, by_first_appearance
@@ -27,6 +27,7 @@ _SQUARED = ("squared-euclidean", "cosine")  # Cosine is half a squared distance 
 # A table this small is as quick as any other way, and so it is in more columns than this.
 _SMALL_TABLE = 2**22
 _WIDE = 32
+_MOST_IN_ORDER = 2**16  # Following R through ties takes time by the square of the points.
 _PRECLUSTERS = 2000  # Their table fits the least --memory.
 
 
@@ -175,7 +176,7 @@ def _merge(points: PointSet, weights: np.ndarray, name: str, engine: Engine) -> 
     fits, merges = size <= memory, None
     if not fits or (size > _SMALL_TABLE and points.width <= _WIDE):
         if _on_means(name, measure, points.sparse):
-            merges = merging.merge_by_ward(points, weights, engine, stop_at_tie=fits)
+            merges = _merge_means(points, weights, fits, engine)
         elif name == "single":
             merges = merging.merge_by_spanning_tree(points, engine)
     if merges is None or (merges.tied and fits):
@@ -187,3 +188,12 @@ def _merge(points: PointSet, weights: np.ndarray, name: str, engine: Engine) -> 
             f"{_shortage(points.count, memory)}."
         )
     return merges._replace(heights=np.sqrt(merges.heights)) if squared else merges
+
+
+def _merge_means(points: PointSet, weights: np.ndarray, fits: bool, engine: Engine) -> Merges:
+    in_order = fits or points.count <= _MOST_IN_ORDER
+    merges = ward.merge_in_rounds(points, weights, engine, stop_at_tie=in_order)
+    if not (merges.tied and in_order):
+        return merges
+    ordered = ward.merge_in_order(points, weights)
+    return ordered or (merges if fits else ward.merge_in_rounds(points, weights, engine, False))

@@ -1,4 +1,4 @@
-"""Three ways to merge points bottom-up: over the table of distances, and two that need none."""
+"""Merging points bottom-up: over the table of distances, and along the spanning tree."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import numpy as np
 from kmeans_cli import events
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.kernels import agglomerate as kernels
-from kmeans_cli.kernels.neighbors import Marks
 from kmeans_cli.methods.box_tree import BoxTree, plain_marks
 from kmeans_cli.methods.forest import Forest
 from kmeans_cli.methods.point_set import PointSet
@@ -30,6 +29,18 @@ def table_bytes(count: int) -> int:
     return 4 * count * (count - 1)
 
 
+def joins_one_by_one(weights: np.ndarray) -> bool:
+    """Whether the weights count repeats, and few enough to follow R's rounding through them."""
+    steps = len(weights) * (weights.sum() - len(weights))
+    return bool((weights % 1 == 0).all() and steps <= _MOST_REPLAYED)
+
+
+def queue_of(nearest: np.ndarray, least: np.ndarray) -> kernels.Queue:
+    slots = 1 << len(nearest).bit_length()
+    padded = np.pad(least, (0, slots - len(least)), constant_values=np.inf)
+    return kernels.Queue(nearest, padded, np.empty(2 * slots, np.int64))
+
+
 def merge_by_table(
     points: PointSet, weights: np.ndarray, linkage: int, squared: bool, engine: Engine
 ) -> Merges:
@@ -38,7 +49,7 @@ def merge_by_table(
     offsets = rows * (2 * count - rows - 3) // 2 - 1
     table, sizes = np.empty(table_bytes(count) // 8), weights.copy()
     weighed = linkage not in (kernels.SINGLE, kernels.COMPLETE) and (sizes != 1).any()
-    replay = bool((sizes % 1 == 0).all() and count * (sizes.sum() - count) <= _MOST_REPLAYED)
+    one_by_one = joins_one_by_one(weights)
 
     def fill(start: int) -> None:
         for row in range(start, min(start + _ROWS_PER_TASK, count - 1)):
@@ -50,70 +61,16 @@ def merge_by_table(
                 if squared:
                     np.square(later, out=later)
             if weighed:
-                kernels.weigh_row(linkage, sizes, row, replay, later)
+                kernels.weigh_row(linkage, sizes, row, one_by_one, later)
 
     list(engine.each(fill, range(0, count, _ROWS_PER_TASK)))
-    least = np.full(1 << count.bit_length(), np.inf)
-    least[: count - 1] = -np.inf
-    queue = kernels.Queue(np.full(count, -1), least, np.empty(2 * len(least), np.int64))
+    queue = queue_of(np.full(count, kernels.STALE), np.full(count - 1, -np.inf))
     merges = Merges(np.empty((2, count - 1), np.int32), np.full(count - 1, np.inf))
     for left in range(count, 1, -_MERGES_PER_CALL):  # Between calls, a signal can stop the job.
         until = max(1, left - _MERGES_PER_CALL)
         kernels.merge_down(linkage, table, offsets, sizes, rows, left, until, queue, *merges[:2])
-        _report(count - until, count)
+        report_merges(count - until, count)
     return merges
-
-
-def merge_by_ward(
-    points: PointSet, weights: np.ndarray, engine: Engine, stop_at_tie: bool
-) -> Merges:
-    """Ward's method on the clusters' means. Heights are squared.
-
-    A union is never nearer to a third cluster than the nearer of its parts was. So all pairs that
-    are each other's nearest can merge at once, and only their neighbors need a new search.
-    """
-    count = points.count
-    # Near the origin, means keep the digits that a large offset would take.
-    means = points.values - np.quantile(points.values, 0.5, axis=0, method="lower")
-    sizes, names, ranks = weights.copy(), np.arange(count), np.zeros(count)
-    nearest, costs, unsure = np.full(count, -1), np.empty(count), np.zeros(count, bool)
-    pairs, heights, tied = [], [], False
-    while (count := len(names)) > 1:
-        own, stale = np.arange(count, dtype=np.int32), nearest < 0
-        tree = BoxTree(points.metric, means, engine, searches=int(stale.sum()))
-        asked, shares = tree.order[stale[tree.order]], 0.5 / sizes
-        # Ties by the xor of the two numbers pair off an even grid at once, not from one end.
-        nearest[asked], costs[asked], unsure[asked] = tree.nearest(
-            tree.marked(Marks(own, shares)),
-            means[asked],
-            Marks(asked, shares[asked]),
-            np.inf,
-            asked,
-        )
-        if not np.isfinite(costs).all():
-            return Merges(np.empty((2, 0), np.int32), costs)
-        a = np.flatnonzero((nearest[nearest] == own) & (own < nearest))
-        b = nearest[a]
-        if not len(a):  # Only ties leave no such pair, and searching afresh ends that.
-            nearest[:], tied = -1, True
-            continue
-        tied = tied or bool(unsure[a].any() or unsure[b].any())
-        if tied and stop_at_tie:
-            break
-        # Rounding must not sort a merge before the merges that made its parts.
-        ranks[a] = np.maximum(costs[a], np.nextafter(np.maximum(ranks[a], ranks[b]), np.inf))
-        pairs.append(names[[a, b]])
-        heights.append(ranks[a])
-        sizes[a] += sizes[b]
-        means[a] += (means[b] - means[a]) * (sizes[b] / sizes[a])[:, None]
-        kept = np.ones(count, bool)
-        kept[b] = False
-        renumbered = np.cumsum(kept) - 1
-        renumbered[a] = renumbered[b] = -1
-        nearest = renumbered[nearest[kept]]
-        means, sizes, names = means[kept], sizes[kept], names[kept]
-        ranks, costs, unsure = ranks[kept], costs[kept], unsure[kept]
-    return _lowest_first(pairs, heights)._replace(tied=tied)
 
 
 def merge_by_spanning_tree(points: PointSet, engine: Engine) -> Merges:
@@ -148,7 +105,7 @@ def _span_by_boxes(points: PointSet, engine: Engine) -> Merges:
         ends = ends[forest.unite(ends, nearest[ends])]
         pairs.append(np.array([ends, nearest[ends]]))
         heights.append(terms[ends])
-    return _lowest_first(pairs, heights)
+    return lowest_first(pairs, heights)
 
 
 def _span_by_rows(points: PointSet) -> Merges:
@@ -163,21 +120,21 @@ def _span_by_rows(points: PointSet) -> Merges:
         nearer = np.flatnonzero((terms < least) & outside)
         least[nearer], sources[nearer] = terms[nearer], names[last]
         if 8 * (count - step) < 7 * len(names):  # Drop the points that are in.
-            _report(step, count)
+            report_merges(step, count)
             points = PointSet(points.measure, points.values[outside])
             names, least, sources = names[outside], least[outside], sources[outside]
             terms, outside = terms[outside], outside[outside]
         last = int(least.argmin())
         pairs[:, step], heights[step] = (sources[last], names[last]), least[last]
-    return _lowest_first([pairs], [heights])
+    return lowest_first([pairs], [heights])
 
 
-def _report(merges: int, points: int) -> None:
+def report_merges(merges: int, points: int) -> None:
     if points > 16 * _MERGES_PER_CALL:
         events.progress(f"Made {merges:,} of {points - 1:,} merges")
 
 
-def _lowest_first(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:
+def lowest_first(pairs: list[np.ndarray], heights: list[np.ndarray]) -> Merges:
     ends, levels = np.hstack([np.empty((2, 0)), *pairs]), np.hstack([np.empty(0), *heights])
     order = np.lexsort((ends.min(axis=0), levels))
     return Merges(np.ascontiguousarray(ends[:, order], np.int32), levels[order])

@@ -110,23 +110,87 @@ def test_every_measure_gives_scipys_heights(layout):
             assert_allclose(found[:, 2], by_scipy(distances, name)[:, 2], 1e-9, 1e-14, measure.name)
 
 
-@pytest.mark.parametrize("name", LINKAGES)
+@pytest.mark.parametrize(
+    ("name", "memory"), [*((name, ROOMY) for name in LINKAGES), ("ward.D2", NO_TABLE)]
+)
 @pytest.mark.parametrize("seed", range(3))
-def test_ties_and_repeats_follow_rs_rule(name, seed):
+def test_ties_and_repeats_follow_rs_rule(name, memory, seed):
     flags = (np.random.default_rng(seed).random((130, 7)) < 0.25).astype(float)
     leaves, positions = distinct_rows(Block(flags))
-    linkage = tree_of(leaves.values, name, weights=leaves.weights)
+    linkage = tree_of(leaves.values, name, weights=leaves.weights, memory=memory)
     expected = cuts_by_the_rule(flags, name)
     assert len(leaves) < 80
     for k in range(1, len(leaves) + 1):
         assert_array_equal(Cut(k).of(linkage)[0], expected[k][positions])
 
 
+def by_table(values, name, measure=EUCLIDEAN, weights=None):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("kmeans_cli.methods.hierarchy._SMALL_TABLE", ROOMY)
+        return tree_of(values, name, measure, weights)
+
+
+def grid_of(*sides):
+    return np.indices(sides).reshape(len(sides), -1).T * 1.0
+
+
+TIED_ROWS = {
+    "ratings": lambda rng: rng.integers(1, 6, (900, 5)),
+    "flags": lambda rng: rng.random((2000, 9)) < 0.4,
+    "categories": lambda rng: np.eye(7)[rng.integers(7, size=(400, 3))].reshape(400, -1),
+    "cents": lambda rng: np.round(rng.normal(size=(700, 2)) / 4, 2),
+    "grid": lambda rng: grid_of(20, 30),
+    "line": lambda rng: grid_of(500) / 10,
+    "far groups": lambda rng: (
+        rng.integers(12, size=(500, 3)) + 3e9 * rng.integers(2, size=(500, 1))
+    ),
+    "pairs": lambda rng: (
+        (np.cumsum(rng.integers(9, 10**6, (200, 1)), axis=0) + np.arange(2)).reshape(-1, 1) / 7
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", TIED_ROWS)
+@pytest.mark.parametrize("way", ["plain", "squared", "column weights", "row weights"])
+def test_ward_breaks_ties_as_the_table_does_without_one(kind, way):
+    rng = np.random.default_rng(len(kind))
+    rows = distinct_rows(Block(np.ascontiguousarray(TIED_ROWS[kind](rng), float)))[0]
+    name, measure, weights = "ward.D2", EUCLIDEAN, rows.weights
+    if way == "squared":
+        name, measure = "ward.D", Measure("squared-euclidean")
+    elif way == "column weights":
+        measure = Measure("weighted-euclidean", weights=rng.integers(1, 4, rows.width) * 1.0)
+    elif way == "row weights":
+        weights = rng.choice([0.1, 0.3, 700], len(rows))
+    found = tree_of(rows.values, name, measure, weights, NO_TABLE)
+    expected = by_table(rows.values, name, measure, weights)
+    assert_array_equal(found[:, :2], expected[:, :2])
+    assert_allclose(found[:, 2], expected[:, 2], rtol=1e-5 if kind == "far groups" else 1e-9)
+
+
+def test_a_cut_at_a_tied_height_takes_all_of_its_merges():
+    values = np.random.default_rng(0).permutation(grid_of(9, 9, 9))[:500] / 10
+    found, expected = tree_of(values, "ward.D2", memory=NO_TABLE), by_table(values, "ward.D2")
+    heights = expected[:, 2]
+    for height in np.unique(heights[1:][heights[1:] == heights[:-1]]):
+        assert_array_equal(*(Cut(height=height).of(tree)[0] for tree in (found, expected)))
+
+
+def test_where_everything_ties_ward_turns_to_the_table_or_says_so(caplog):
+    values = grid_of(1100) * 1e-200  # Their squares are all 0.
+    assert_array_equal(tree_of(values, "ward.D2"), by_table(values, "ward.D2"))
+    with caplog.at_level(logging.INFO):
+        assert hierarchy.is_valid_linkage(tree_of(values, "ward.D2", memory=NO_TABLE))
+    assert "another order than R's" in caplog.text
+
+
 @pytest.mark.parametrize("name", ["ward.D2", "single"])
-def test_large_input_with_ties_takes_the_table_if_it_fits_and_else_says_so(name, caplog):
-    grid = np.random.default_rng(0).permutation(np.indices((36, 36)).reshape(2, -1).T) * 1.0
-    wide = np.hstack([grid, np.zeros((len(grid), 40))])  # Wide rows always take the table.
-    assert_array_equal(tree_of(grid, name), tree_of(wide, name))
+def test_a_large_input_with_ties_follows_r_if_the_table_fits_and_else_says_so(
+    name, caplog, monkeypatch
+):
+    monkeypatch.setattr("kmeans_cli.methods.hierarchy._MOST_IN_ORDER", 1000)
+    grid = np.random.default_rng(0).permutation(grid_of(36, 36))
+    assert_allclose(tree_of(grid, name), by_table(grid, name), rtol=1e-12)
     with caplog.at_level(logging.INFO):
         linkage = tree_of(grid, name, memory=NO_TABLE)
     assert "another order than R's" in caplog.text
