@@ -166,14 +166,17 @@ def test_ward_breaks_ties_as_the_table_does_without_one(kind, way):
     expected = by_table(rows.values, name, measure, weights)
     assert_array_equal(found[:, :2], expected[:, :2])
     assert_allclose(found[:, 2], expected[:, 2], rtol=1e-5 if kind == "far groups" else 1e-9)
+    # --height must not cut between merges that the table puts at the same height.
+    again = np.flatnonzero(expected[1:, 2] == expected[:-1, 2]) + 1
+    assert_array_equal(found[again, 2], expected[again, 2])
 
 
-def test_a_cut_at_a_tied_height_takes_all_of_its_merges():
-    values = np.random.default_rng(0).permutation(grid_of(9, 9, 9))[:500] / 10
-    found, expected = tree_of(values, "ward.D2", memory=NO_TABLE), by_table(values, "ward.D2")
-    heights = expected[:, 2]
-    for height in np.unique(heights[1:][heights[1:] == heights[:-1]]):
-        assert_array_equal(*(Cut(height=height).of(tree)[0] for tree in (found, expected)))
+def test_a_union_that_only_rounds_nearer_than_its_parts_is_not_overlooked():
+    rows = ["2202", "3222", "2213", "1303", "2223", "2222", "1222"]
+    values = np.array(list(map(list, rows)), float) / 3
+    linkage = tree_of(values, "ward.D2", memory=NO_TABLE)
+    for k, expected in cuts_by_the_rule(values, "ward.D2").items():
+        assert_array_equal(Cut(k).of(linkage)[0], expected)
 
 
 def test_where_everything_ties_ward_turns_to_the_table_or_says_so(caplog):
