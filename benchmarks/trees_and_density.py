@@ -32,6 +32,7 @@ TREES = {
 DENSITIES = {
     "dbscan": (0.015, 20, mixture, 1_000_000, 2),
     "dbscan-wider-eps": (0.03, 50, mixture, 1_000_000, 2),
+    "dbscan-repeats": (0.015, 20, lambda *a: np.round(mixture(*a), 3), 1_000_000, 2),
     "dbscan-uniform": (0.002, 10, uniform, 1_000_000, 2),
     "dbscan-8d": (1.2, 10, mixture, 100_000, 8),
     "dbscan-wide": (8.0, 10, mixture, 50_000, 64),

@@ -147,7 +147,9 @@ def have_neighbors(
                 start = np.int64(boxes.starts[node])
                 for at in range(start, np.int64(boxes.stops[node])):
                     near = fetch(work.terms, at - start) <= limit
-                    weight += near * (fetch(weights, at) if len(weights) else 1.0)
+                    weight += near * (
+                        fetch(weights, fetch(boxes.order, at)) if len(weights) else 1.0
+                    )
         enough[i] = weight >= needed
 
 

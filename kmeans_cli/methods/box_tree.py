@@ -94,7 +94,7 @@ class BoxTree:
     def have_neighbors(
         self, weights: np.ndarray, places: np.ndarray, limits: np.ndarray, needed: float
     ) -> np.ndarray:
-        """Whether the `weights` (by place) within each place's limit add up to what is needed."""
+        """Whether the `weights` within each place's limit add up to what is needed."""
         enough = np.empty(len(places), bool)
 
         def weigh(part: slice) -> None:

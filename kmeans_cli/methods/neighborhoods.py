@@ -28,7 +28,7 @@ class InBoxes:
     def __init__(self, points: PointSet, weights: np.ndarray | None, needed: float, engine: Engine):
         self._points, self._needed = points, needed
         self._tree = BoxTree(points.metric, points.values, engine)
-        self._weights = np.empty(0) if weights is None else weights[self._tree.order]
+        self._weights = np.empty(0) if weights is None else weights
 
     def beats_all_pairs(self, sample: np.ndarray, limit: float) -> bool:
         """Judged by the share of the leaves that some rows reach, and of the points near them.

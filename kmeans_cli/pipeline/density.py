@@ -25,6 +25,7 @@ def dbscan(job: Job, eps: float | None, min_points: int) -> None:
         events.stage("density", f"Finding dense regions under the {measure.name} measure")
         rows = held_rows(work.data, "cluster a sample and `predict` the rest")[0]
         members = find_dense_regions(rows, measure, eps, min_points, work.engine)
+        del rows  # Their weights are not needed again.
         parameters = {"eps": members.reach, "min_points": min_points}
         model = MemberModel.describing(work.data, "dbscan", members, parameters)
         work.finish(Fit(model, converged=True), **parameters)
@@ -35,4 +36,4 @@ def dbscan(job: Job, eps: float | None, min_points: int) -> None:
 def _return_freed_arrays() -> None:
     """glibc would keep them for the thread that made them, which adds a third to the peak."""
     if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**20)
+        ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**17)
