@@ -26,15 +26,18 @@ class History(NamedTuple):
     rooted: bool  # The table holds the squares of rounded roots.
     one_by_one: bool  # as in `between_repeats`
     sizes: ndarray  # (nodes,)
+    leaves: ndarray  # (nodes,) int64: the rows in each
     parts: ndarray  # (nodes, 2) int64: the one with the lower row first
     heights: ndarray  # (nodes,) starts as UNKNOWN
     tasks: ndarray  # (4 * rows, 3) int64: a stack, since a tree may be as deep as it has rows
     entries: ndarray  # (rows,) the stack of their results
-    steps: ndarray  # (1,) int64: the pairs of rows measured so far
+    steps_left: ndarray  # (1,) Once these are used up, no entry is right.
 
 
 @helper
 def _between_rows(past: History, a: int, b: int) -> float:
+    repeats = past.sizes[a] + past.sizes[b] - 2 if past.one_by_one else 0.0
+    past.steps_left[0] -= 1 + past.rows.shape[1] / 32 + repeats / 2
     terms = compare(past.metric, past.rows, a, 0.0, past.rows, past.sizes, b)
     if past.rooted:
         terms = math.sqrt(terms) * math.sqrt(terms)
@@ -52,13 +55,12 @@ def table_entry(past: History, a: int, b: int) -> float:
     """Between two nodes that are apart at the same time. Infinite if it overflows."""
     tasks, entries, sizes = past.tasks, past.entries, past.sizes
     waiting, done = _push(tasks, 0, _ENTRY, a, b), 0
-    while waiting:
+    while waiting and past.steps_left[0] > 0:
         waiting -= 1
         task, older, younger = tasks[waiting, 0], tasks[waiting, 1], tasks[waiting, 2]
         i, j = past.parts[younger, 0], past.parts[younger, 1]
         if younger < len(past.rows):
             entries[done], done = _between_rows(past, older, younger), done + 1
-            past.steps[0] += 1
         elif task == _ENTRY:
             waiting = _push(tasks, waiting, _COMBINE, older, younger)
             waiting = _push(tasks, _push(tasks, waiting, _ENTRY, older, j), _ENTRY, older, i)

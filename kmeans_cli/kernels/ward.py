@@ -15,6 +15,7 @@ from kmeans_cli.kernels.replay import History, table_entry
 from kmeans_cli.kernels.simd import fetch, lane_min, lanes_at_most, load, splat, store
 
 LANES = 32
+_FEW_PAIRS = 2**10
 _MARGIN = 1e-8  # of the cost
 # A mean may be off by 64 of its last places. Beyond the margin, that moves a squared distance by at
 # most this share of the mean's squared length.
@@ -24,9 +25,7 @@ _DRIFT = (64 * 2.0**-52) ** 2 / _MARGIN
 class Means(NamedTuple):
     """By place, which is the order of the clusters' lowest rows. Each has LANES to spare."""
 
-    columns: (
-        ndarray  # (width, places): infinite for a cluster that is gone, and in the spare places
-    )
+    columns: ndarray  # (width, places): infinite in spare places, and for a cluster that is gone
     shares: ndarray  # half over the weight
     nodes: ndarray  # int64, of the history
     most: ndarray  # with the queue's least, the bounds of the cost. Equal once that is exact.
@@ -80,6 +79,7 @@ def _search(means: Means, past: History, queue: Queue, i: int) -> None:
 def _unite(means: Means, past: History, queue: Queue, i: int, j: int, node: int) -> None:
     a, b, columns = means.nodes[i], means.nodes[j], means.columns
     past.parts[node, 0], past.parts[node, 1] = a, b
+    past.leaves[node] = past.leaves[a] + past.leaves[b]
     size = past.sizes[node] = past.sizes[a] + past.sizes[b]
     for c in range(len(columns)):
         columns[c, i] += (columns[c, j] - columns[c, i]) * (past.sizes[b] / size)
@@ -96,9 +96,8 @@ def _unite(means: Means, past: History, queue: Queue, i: int, j: int, node: int)
         lanes = lanes_at_most(least, load(means.most, start, LANES))
         for k in range(start, min(start + LANES, i) if lanes else start):
             if lanes >> (k - start) & 1:
-                set_nearest(
-                    queue, k, STALE, min(queue.least[k], means.costs[k] * (1 - _MARGIN) - drift)
-                )
+                bound = means.costs[k] * (1 - _MARGIN) - drift
+                set_nearest(queue, k, STALE, min(queue.least[k], bound))
 
 
 @kernel
@@ -109,7 +108,7 @@ def merge_means(
     start_queue(queue)
     for _ in range(turns):
         i = queue.winners[1]
-        if not queue.least[i] < np.inf:
+        if not queue.least[i] < np.inf or past.steps_left[0] <= 0:
             break
         j, least = queue.nearest[i], queue.least[i]
         if j == STALE:
@@ -120,9 +119,10 @@ def merge_means(
             heights[made] = past.heights[node] = least
         else:
             set_nearest(queue, i, j, means.most[i])
-            # The last of several equal heights has no rival left, but must be cut with the others.
-            if queue.winners[1] != i or (made > 0 and least <= heights[made - 1]):
-                means.most[i] = table_entry(past, means.nodes[i], means.nodes[j])
+            a, b = means.nodes[i], means.nodes[j]
+            # Heights between a few rows may be round numbers, where a cut needs the last bit.
+            if queue.winners[1] != i or past.leaves[a] * past.leaves[b] <= _FEW_PAIRS:
+                means.most[i] = table_entry(past, a, b)
                 set_nearest(queue, i, j, means.most[i])
                 continue
             _measure(means, i, j, j + 1)

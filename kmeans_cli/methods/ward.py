@@ -7,7 +7,7 @@ import numpy as np
 from kmeans_cli.engine.dataset import Engine
 from kmeans_cli.kernels.agglomerate import STALE
 from kmeans_cli.kernels.jit import readonly
-from kmeans_cli.kernels.neighbors import Marks
+from kmeans_cli.kernels.neighbors import TIE, Marks
 from kmeans_cli.kernels.replay import UNKNOWN, History
 from kmeans_cli.kernels.ward import LANES, Means, merge_means
 from kmeans_cli.methods.box_tree import BoxTree
@@ -20,8 +20,9 @@ from kmeans_cli.methods.merging import (
 )
 from kmeans_cli.methods.point_set import PointSet
 
-_MOST_TURNS = 2048  # Between calls, a signal can stop the job.
-_SAME_HEIGHT = 1 + 1e-13  # but for rounding
+# Each is about a third of a second's work. Only between calls can a signal stop the job.
+_VALUES_PER_CALL = 2**31
+_MOST_STEPS = 2**25
 
 
 def merge_in_rounds(
@@ -35,7 +36,7 @@ def merge_in_rounds(
     count, means = points.count, _centered(points)
     sizes, names, ranks = weights.copy(), np.arange(count), np.zeros(count)
     nearest, costs, unsure = np.full(count, -1), np.empty(count), np.zeros(count, bool)
-    pairs, heights, tied = [], [], False
+    pairs, heights, blurs, tied = [], [], [], False
     while (count := len(names)) > 1:
         own, stale = np.arange(count, dtype=np.int32), nearest < 0
         tree = BoxTree(points.metric, means, engine, searches=int(stale.sum()))
@@ -62,6 +63,7 @@ def merge_in_rounds(
         ranks[a] = np.maximum(costs[a], np.nextafter(np.maximum(ranks[a], ranks[b]), np.inf))
         pairs.append(names[[a, b]])
         heights.append(ranks[a])
+        blurs.append(_blur(points, means[a], costs[a], shares[a] + shares[b]))
         sizes[a] += sizes[b]
         means[a] += (means[b] - means[a]) * (sizes[b] / sizes[a])[:, None]
         kept = np.ones(count, bool)
@@ -71,21 +73,35 @@ def merge_in_rounds(
         nearest = renumbered[nearest[kept]]
         means, sizes, names = means[kept], sizes[kept], names[kept]
         ranks, costs, unsure = ranks[kept], costs[kept], unsure[kept]
-    merges = lowest_first(pairs, heights)
-    level = merges.heights[1:] <= merges.heights[:-1] * _SAME_HEIGHT  # A cut may fall between.
-    return merges._replace(tied=tied or bool(level.any()))
+    if stop_at_tie and heights and not tied:
+        tied = _may_be_tied(np.concatenate(heights), np.concatenate(blurs))
+    return lowest_first(pairs, heights)._replace(tied=tied)
+
+
+def _blur(points: PointSet, means: np.ndarray, costs: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """How far rounding, in the means or in the table, may have moved these costs."""
+    lengths = np.sqrt(np.square(means) @ points.metric.weights)
+    return 2.0**-49 * lengths * np.sqrt(costs / shares) + 1e-13 * costs
+
+
+def _may_be_tied(heights: np.ndarray, blurs: np.ndarray) -> bool:
+    """Whether two merges may belong in the other order, or a search may have missed a tie."""
+    order = np.argsort(heights)
+    lows, highs = (heights - blurs)[order], (heights + blurs)[order]
+    return bool((lows[1:] <= highs[:-1]).any() or (highs > lows * TIE).any())
 
 
 def merge_in_order(points: PointSet, weights: np.ndarray) -> Merges | None:
-    """The very merges of the table. None if so much is tied that they would take longer."""
+    """The very merges of the table. None if large clusters tie, or very many, as on a grid."""
     count = points.count
     past, heights = _history(points, weights), np.full(count - 1, np.inf)
     columns = (_centered(points) * np.sqrt(points.metric.weights)).T
     means = _padded(columns, 0.5 / weights, np.arange(count), np.full(count, -np.inf))
     queue, made = queue_of(np.full(count, STALE), np.full(count - 1, -np.inf)), 0
     while made < count - 1 and queue.least.min() < np.inf:
-        made = merge_means(means, past, queue, made, min(_MOST_TURNS, count - made), heights)
-        if past.steps[0] > count * count:
+        turns = min(count - made, 1 + _VALUES_PER_CALL // means.columns.size)
+        made = merge_means(means, past, queue, made, turns, heights)
+        if past.steps_left[0] <= 0:
             return None
         if 16 * (count - made) < 15 * len(queue.nearest):  # Drop the clusters that are gone.
             kept = np.flatnonzero(np.isfinite(means.columns[0]))
@@ -113,11 +129,12 @@ def _history(points: PointSet, weights: np.ndarray) -> History:
         points.measure.definition.rooted,
         joins_one_by_one(weights),
         np.pad(weights, (0, count - 1)),
+        np.ones(nodes, np.int64),
         np.zeros((nodes, 2), np.int64),
         np.full(nodes, UNKNOWN),
         np.empty((4 * count, 3), np.int64),
         np.empty(count),
-        np.zeros(1, np.int64),
+        np.full(1, float(_MOST_STEPS)),
     )
 
 

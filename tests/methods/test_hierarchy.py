@@ -139,6 +139,7 @@ TIED_ROWS = {
     "flags": lambda rng: rng.random((2000, 9)) < 0.4,
     "categories": lambda rng: np.eye(7)[rng.integers(7, size=(400, 3))].reshape(400, -1),
     "cents": lambda rng: np.round(rng.normal(size=(700, 2)) / 4, 2),
+    "twins": lambda rng: np.vstack([one := rng.integers(99, size=(300, 2)), one + 1000]),
     "grid": lambda rng: grid_of(20, 30),
     "line": lambda rng: grid_of(500) / 10,
     "far groups": lambda rng: (
@@ -177,6 +178,19 @@ def test_a_union_that_only_rounds_nearer_than_its_parts_is_not_overlooked():
     linkage = tree_of(values, "ward.D2", memory=NO_TABLE)
     for k, expected in cuts_by_the_rule(values, "ward.D2").items():
         assert_array_equal(Cut(k).of(linkage)[0], expected)
+
+
+def test_heights_that_an_offset_blurs_come_in_the_tables_order():
+    rng = np.random.default_rng(7)
+    values = np.round(rng.normal(size=(1100, 2)) * 30, 2) + 1e6 * rng.integers(2, size=(1100, 1))
+    assert_array_equal(tree_of(values, "ward.D2")[:, :2], by_table(values, "ward.D2")[:, :2])
+
+
+def test_a_cut_at_a_round_height_is_the_tables():
+    rows = distinct_rows(Block(np.random.default_rng(0).integers(60, size=(1500, 2)) / 10))[0]
+    trees = [build(rows.values, "ward.D2", weights=rows.weights) for build in (tree_of, by_table)]
+    for height in np.arange(1, 20) / 10:
+        assert_array_equal(*(Cut(height=height).of(tree)[0] for tree in trees))
 
 
 def test_where_everything_ties_ward_turns_to_the_table_or_says_so(caplog):
