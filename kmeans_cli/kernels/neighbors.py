@@ -9,6 +9,7 @@ from kmeans_cli.kernels.boxes import Boxes, terms_to_box, terms_to_leaf
 from kmeans_cli.kernels.distances import Metric
 from kmeans_cli.kernels.forest import root_of, unite
 from kmeans_cli.kernels.jit import helper, kernel
+from kmeans_cli.kernels.moments import weight_of
 from kmeans_cli.kernels.simd import fetch
 
 TIE = 1 + 1e-9  # Costs this close may be equal but for rounding.
@@ -147,9 +148,7 @@ def have_neighbors(
                 start = np.int64(boxes.starts[node])
                 for at in range(start, np.int64(boxes.stops[node])):
                     near = fetch(work.terms, at - start) <= limit
-                    weight += near * (
-                        fetch(weights, fetch(boxes.order, at)) if len(weights) else 1.0
-                    )
+                    weight += near * weight_of(weights, fetch(boxes.order, at))
         enough[i] = weight >= needed
 
 

@@ -63,11 +63,11 @@ def table_entry(past: History, a: int, b: int) -> float:
             entries[done], done = _between_rows(past, older, younger), done + 1
         elif task == _ENTRY:
             waiting = _push(tasks, waiting, _COMBINE, older, younger)
-            waiting = _push(tasks, _push(tasks, waiting, _ENTRY, older, j), _ENTRY, older, i)
+            waiting = _push(tasks, waiting, _ENTRY, older, j)
+            waiting = _push(tasks, waiting, _ENTRY, older, i)
             if past.heights[younger] == UNKNOWN:
-                waiting = _push(
-                    tasks, _push(tasks, waiting, _KEEP_HEIGHT, 0, younger), _ENTRY, i, j
-                )
+                waiting = _push(tasks, waiting, _KEEP_HEIGHT, 0, younger)
+                waiting = _push(tasks, waiting, _ENTRY, i, j)
         else:
             done -= 1
             if task == _KEEP_HEIGHT:

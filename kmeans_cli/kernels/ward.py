@@ -56,9 +56,11 @@ def _search(means: Means, past: History, queue: Queue, i: int) -> None:
     cost, drift = _measure(means, i, i + 1, count)
     margin = cost * _MARGIN + drift
     nearest, least, most = STALE, cost - margin, cost + margin
-    if not most < np.inf:
-        least = np.inf
-    for start in range(i + 1, count if most < np.inf else 0, LANES):
+    if not most < np.inf:  # No later cluster is left, or the costs overflow.
+        means.most[i] = most
+        set_nearest(queue, i, STALE, np.inf)
+        return
+    for start in range(i + 1, count, LANES):
         lanes = lanes_at_most(load(means.costs, start, LANES), cost + 2 * margin)
         for j in range(start, start + LANES if lanes else start):
             if not lanes >> (j - start) & 1:

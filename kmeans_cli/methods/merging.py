@@ -13,7 +13,7 @@ from kmeans_cli.methods.box_tree import BoxTree, plain_marks
 from kmeans_cli.methods.forest import Forest
 from kmeans_cli.methods.point_set import PointSet
 
-_MOST_REPLAYED = 2**28  # steps: the distinct rows times their repeats
+_MOST_ONE_BY_ONE = 2**28  # steps: the distinct rows times their repeats
 _ROWS_PER_TASK = 128
 _MERGES_PER_CALL = 512
 _WIDEST_IN_BOXES = 16
@@ -32,7 +32,7 @@ def table_bytes(count: int) -> int:
 def joins_one_by_one(weights: np.ndarray) -> bool:
     """Whether the weights count repeats, and few enough to follow R's rounding through them."""
     steps = len(weights) * (weights.sum() - len(weights))
-    return bool((weights % 1 == 0).all() and steps <= _MOST_REPLAYED)
+    return bool((weights % 1 == 0).all() and steps <= _MOST_ONE_BY_ONE)
 
 
 def queue_of(nearest: np.ndarray, least: np.ndarray) -> kernels.Queue:

@@ -116,8 +116,7 @@ class _Visit:
         drawn = np.sort(rng.choice(len(block), rng.binomial(len(block), best), replace=False))
         drawn = drawn[rng.random(len(drawn)) * best < self.chances[slots[drawn]]]
         ends = [self._candidates(slots, keys, block.first) for keys in (distances, -distances)]
-        stop = block.first + len(block)
-        kept = kept_columns(self.vectors.describe(block.first, stop)) if self.by else {}
+        kept = kept_columns(self.vectors.describe(*block.span)) if self.by else {}
         tallies = [Breakdown.of(name, kept[name], slots, size) for name in self.by]
         return Block(block.values[drawn]), slots[drawn], ends, tallies
 

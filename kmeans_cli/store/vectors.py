@@ -202,10 +202,13 @@ class Vectors:
 
     def release_pages(self, start: int, stop: int) -> None:
         """Leave these rows' mapped pages to the system's cache. They return when read."""
-        parts = (self._memory.get(self._names[number]) for number in self._numbers(start, stop))
-        for part in filter(None, parts if hasattr(mmap, "MADV_DONTNEED") else ()):
-            place = ctypes.c_void_p(part.address), ctypes.c_size_t(part.size)
-            ctypes.CDLL(None).madvise(*place, mmap.MADV_DONTNEED)
+        if not hasattr(mmap, "MADV_DONTNEED"):
+            return
+        advise = ctypes.CDLL(None).madvise
+        for number in self._numbers(start, stop):
+            if part := self._memory.get(self._names[number]):
+                place = ctypes.c_void_p(part.address), ctypes.c_size_t(part.size)
+                advise(*place, mmap.MADV_DONTNEED)
 
     def read(self, start: int, stop: int) -> Block:
         joined = blocks.join([_to_block(piece, self.width) for piece in self._pieces(start, stop)])

@@ -207,7 +207,10 @@ def test_a_large_input_with_ties_follows_r_if_the_table_fits_and_else_says_so(
 ):
     monkeypatch.setattr("kmeans_cli.methods.hierarchy._MOST_IN_ORDER", 1000)
     grid = np.random.default_rng(0).permutation(grid_of(36, 36))
-    assert_allclose(tree_of(grid, name), by_table(grid, name), rtol=1e-12)
+    found, expected = tree_of(grid, name), by_table(grid, name)
+    assert_array_equal(found[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    # Ward's heights between large clusters come from the means, and can differ in the last bit.
+    assert_allclose(found[:, 2], expected[:, 2], rtol=0 if name == "single" else 1e-15)
     with caplog.at_level(logging.INFO):
         linkage = tree_of(grid, name, memory=NO_TABLE)
     assert "another order than R's" in caplog.text
